@@ -1,0 +1,79 @@
+# SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+"""Profiles: the kernel configurations that the project builds."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from lib.cache import CHECKOUT
+from lib.report import ToolError
+
+CONFIGS = CHECKOUT / "kernel/configs"
+
+# Values by option name. "n" is off.
+Options = dict[str, str]
+
+
+@dataclass(frozen=True)
+class Profile:
+    name: str
+    wanted: Options
+    # A complete configuration to start from, in place of tinyconfig.
+    base: bytes | None = None
+    arch: str = "x86_64"
+
+
+def parse(text: str, origin: Path) -> Options:
+    options = {}
+    for number, raw in enumerate(text.removeprefix("\ufeff").splitlines(), 1):
+        line = raw.strip()
+        if match := re.fullmatch(r"(CONFIG_\w+)=(.+)", line):
+            options[match[1]] = match[2]
+        elif match := re.fullmatch(r"# (CONFIG_\w+) is not set", line):
+            options[match[1]] = "n"
+        elif line and not line.startswith("#"):
+            raise ToolError(f"{origin}:{number}: expected CONFIG_NAME=VALUE, found {line[:60]!r}")
+    return options
+
+
+def render(options: Options) -> str:
+    return "".join(
+        f"# {name} is not set\n" if value == "n" else f"{name}={value}\n"
+        for name, value in options.items()
+    )
+
+
+def read(*paths: Path) -> Options:
+    """Merge fragments. Later ones win."""
+    return {
+        name: value
+        for path in paths
+        for name, value in parse(path.read_text(errors="replace"), path).items()
+    }
+
+
+def our_options() -> Options:
+    """The options that the patches add."""
+    return read(*sorted(CONFIGS.glob("options/*.config")))
+
+
+PROFILES = ("default", "debug", "baseline", "no-ipv6", "arm64")
+BOOTABLE = PROFILES[:-1]
+
+
+def profile(name: str) -> Profile:
+    guest = read(CONFIGS / "guest.config", CONFIGS / "x86.config")
+    match name:
+        case "default":
+            return Profile(name, guest | our_options())
+        case "baseline":
+            return Profile(name, guest | dict.fromkeys(our_options(), "n"))
+        case "debug":
+            return Profile(name, guest | our_options() | read(CONFIGS / "debug.config"))
+        case "no-ipv6":
+            without = {option: "n" for option in guest if "IPV6" in option}
+            return Profile(name, guest | our_options() | without)
+        case "arm64":
+            wanted = read(CONFIGS / "guest.config", CONFIGS / "arm64.config") | our_options()
+            return Profile(name, wanted, arch="arm64")
+    raise ToolError(f"no profile {name!r}: choose from {', '.join(PROFILES)}")

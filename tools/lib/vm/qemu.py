@@ -1,0 +1,73 @@
+# SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+"""The machine, and the QEMU command line that makes it."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Machine:
+    kernel: Path
+    cpus: int = 2
+    memory: str = "2G"
+    icount: bool = False
+    shares: Sequence[Path] = ()
+    kernel_arguments: Sequence[str] = ()
+    qemu_arguments: Sequence[str] = ()
+
+
+def _has_kvm() -> bool:
+    # Some virtual machines have a /dev/kvm whose guests hang. Their CPUs lack these flags.
+    flags = re.search(r"\b(vmx|svm)\b", Path("/proc/cpuinfo").read_text())
+    return bool(flags) and os.access("/dev/kvm", os.R_OK | os.W_OK)
+
+
+def _quote(path: Path) -> str:
+    return str(path).replace(",", ",,")
+
+
+def _export(tag: str, path: Path, options: str = "") -> list[str]:
+    return [
+        *("-fsdev", f"local,id={tag},path={_quote(path)},security_model=none,multidevs=remap{options}"),
+        *("-device", f"virtio-9p-pci,fsdev={tag},mount_tag={tag}"),
+    ]
+
+
+def command(
+    machine: Machine, initramfs: Path, console: Path, ports: Sequence[int], terminal: bool
+) -> list[str]:
+    """`ports` are sockets for the guest's stdin, stdout and stderr."""
+    # Level 5 shows warnings and worse. Under emulation, every line printed costs time.
+    kernel_arguments = ["console=ttyS0", "loglevel=5", "panic=-1", "oops=panic", "hostname=guest"]
+    # A busy host makes the guest's checks of its clocks fail.
+    kernel_arguments += ["tsc=reliable", "no_timer_check", "cryptomgr.notests"]
+    # Five-level paging slows the emulated MMU.
+    cpu = ["-accel", "tcg", "-cpu", "max,la57=off"]
+    if machine.icount:
+        cpu += ["-icount", "shift=0,sleep=off"]
+        kernel_arguments.append("tsc_early_khz=1000000")
+    elif _has_kvm():
+        cpu = ["-accel", "kvm", "-cpu", "host"]
+
+    # The guest must not outlive the tool, even if that is killed.
+    line = ["setpriv", "--pdeathsig", "KILL", "qemu-system-x86_64", *cpu]
+    line += ["-nodefaults", "-no-user-config", "-no-reboot", "-display", "none"]
+    line += ["-smp", str(machine.cpus), "-m", machine.memory]
+    line += ["-kernel", str(machine.kernel), "-initrd", str(initramfs)]
+    line += ["-append", " ".join([*kernel_arguments, *machine.kernel_arguments])]
+    line += ["-chardev", f"file,id=console,path={_quote(console)}", "-serial", "chardev:console"]
+    # init.sh expects this to be the first virtio device.
+    line += ["-device", "virtio-serial-pci,max_ports=4"]
+    for number, descriptor in enumerate(ports, 1):
+        line += ["-chardev", f"socket,id=port{number},fd={descriptor}"]
+        line += ["-device", f"virtserialport,chardev=port{number},nr={number}"]
+    if terminal:
+        line += ["-chardev", "stdio,id=terminal,signal=off"]
+        line += ["-device", "virtconsole,chardev=terminal,nr=0"]
+    line += _export("host", Path("/"), ",readonly=on")
+    for index, share in enumerate(machine.shares):
+        line += _export(f"rw{index}", share)
+    return [*line, *machine.qemu_arguments]
