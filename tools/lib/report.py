@@ -2,13 +2,11 @@
 """Progress and errors. All of it goes to stderr, since stdout belongs to results."""
 
 import shlex
-import signal
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import NoReturn
 
 Command = Sequence[str | Path]
 
@@ -19,18 +17,6 @@ class ToolError(Exception):
 
 def say(message: str) -> None:
     print(f"{Path(sys.argv[0]).name}: {message}", file=sys.stderr, flush=True)
-
-
-def run_main(main: Callable[[], int], failure: int = 1) -> NoReturn:
-    """Run a command's main function. Signals unwind it, so that children are stopped."""
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, lambda received, _: sys.exit(128 + received))
-    try:
-        sys.exit(main())
-    except (ToolError, OSError) as error:
-        say(str(error))
-        sys.exit(failure)
 
 
 def capture(command: Command, cwd: Path | None = None, env: Mapping[str, str] | None = None) -> str:

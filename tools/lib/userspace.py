@@ -19,8 +19,6 @@ def build() -> None:
     with locked(BUILD, "building user space"):
         if not any((BUILD / name).exists() for name in ("build.ninja", "Makefile")):
             say("configuring user space")
-            capture(
-                ["cmake", "--fresh", "-S", CHECKOUT, "-B", BUILD, "-G", "Ninja"]
-                + ["-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"]
-            )
+            options = ["--fresh", "-G", "Ninja", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"]
+            capture(["cmake", "-S", CHECKOUT, "-B", BUILD, *options])
         run_with_progress("building user space", ["cmake", "--build", BUILD], _STEP.match)

@@ -2,12 +2,14 @@
 """Prepare, build and cache the patched kernel. With no command: build."""
 
 import argparse
+import shutil
 import sys
 from pathlib import Path
 
-from lib.kernel import config, image, save, series, source
+from lib.kernel import config, export, image, save, series, source
 from lib.kernel.kbuild import Kbuild
 from lib.kernel.tree import Tree
+from lib.userspace import BUILD
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -38,6 +40,8 @@ def _parser() -> argparse.ArgumentParser:
     sub.add_argument("-m", "--message", help="subject and body, to create or reword the patch")
     sub = command("discard", "undo the unsaved edits to files, keeping each as FILE.orig")
     sub.add_argument("files", nargs="+", metavar="FILE")
+    sub = command("export", "write the series, new files included, as mails for git am")
+    sub.add_argument("folder", nargs="?", type=Path, metavar="DIR", help="default: build/series")
     return parser
 
 
@@ -50,6 +54,11 @@ def main() -> int:
         return 0
 
     tree = Tree(source.current())
+    if args.command == "export":
+        if not args.folder:
+            shutil.rmtree(BUILD / "series", ignore_errors=True)
+        print(*export.write(tree.source, args.folder or BUILD / "series"), sep="\n")
+        return 0
     if args.command == "diff":
         sys.stdout.buffer.write(tree.unsaved_diff())
         return 0

@@ -14,13 +14,14 @@ from lib.kernel.tree import OUTPUT_PREFIX, Tree
 from lib.report import ToolError, capture, run_with_progress, say
 
 _STEP = re.compile(r"  [A-Z][A-Z0-9_:]+ |Kernel: |make(\[\d+\])?: (Nothing|'.*' is up to date)")
-_CROSS_COMPILE = {"x86_64": "", "arm64": "aarch64-linux-gnu-"}
+# Debian cannot install a cross GCC beside gcc-multilib, which the 32-bit tests need.
+_TOOLCHAINS = {"x86_64": ["CC=ccache gcc"], "arm64": ["LLVM=1", "CC=ccache clang"]}
 
 # Nothing that differs between checkouts or runs may reach the compiler, or ccache would miss.
-_ENV = {
+ENVIRONMENT = {
     name: value
     for name, value in os.environ.items()
-    if not re.match(r"KBUILD_|KCONFIG_|MAKEFLAGS$|LLVM$", name)
+    if not re.match(r"KBUILD_|KCONFIG_|(MAKEFLAGS|LLVM|CROSS_COMPILE)$", name)
 } | {
     "KBUILD_BUILD_TIMESTAMP": "Sun Nov 17 00:00:00 UTC 2024",
     "KBUILD_BUILD_USER": "syscallbpf",
@@ -54,19 +55,19 @@ class Kbuild:
         self.output = tree.root / f"{OUTPUT_PREFIX}{profile.name}"
 
     def command(self, *arguments: str) -> list[str | Path]:
-        cross = _CROSS_COMPILE[self.profile.arch]
         return [
             *("make", "--no-print-directory", "-C", self.tree.root, f"O={self.output.name}"),
             *(f"-j{len(os.sched_getaffinity(0))}", f"ARCH={self.profile.arch}"),
-            *(f"CROSS_COMPILE={cross}", f"CC=ccache {cross}gcc", *arguments),
+            *_TOOLCHAINS[self.profile.arch],
+            *arguments,
         ]
 
     def make(self, *arguments: str) -> None:
         title = f"building the {self.profile.name} kernel"
-        run_with_progress(title, self.command(*arguments), _STEP.match, env=_ENV)
+        run_with_progress(title, self.command(*arguments), _STEP.match, env=ENVIRONMENT)
 
     def make_quietly(self, *arguments: str) -> str:
-        return capture(self.command("-s", *arguments), env=_ENV)
+        return capture(self.command("-s", *arguments), env=ENVIRONMENT)
 
     def configure(self, files: Files) -> None:
         """Write .config if its inputs changed, and check that every wanted option is in it."""
@@ -86,7 +87,7 @@ class Kbuild:
         (self.output / "wanted.config").write_text(wanted)
         scripts = self.tree.root / "scripts"
         pair = [".config", "wanted.config"]
-        capture([scripts / "kconfig/merge_config.sh", "-m", *pair], self.output, _ENV)
+        capture([scripts / "kconfig/merge_config.sh", "-m", *pair], self.output, ENVIRONMENT)
         self.make_quietly("olddefconfig")
         changes = capture([sys.executable, scripts / "diffconfig", *reversed(pair)], self.output)
         if lost := lost_options(changes):

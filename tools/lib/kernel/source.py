@@ -39,8 +39,9 @@ def _check(root: Path, origin: Path) -> None:
 
 def _from_directory(root: Path) -> Source:
     _check(root, root)
-    listing = capture(["find", root, "-name", ".git", "-prune", "-o", "-type", "f"]
-                      + ["-printf", r"%P %s %T@\n"])
+    listing = capture(
+        ["find", root, "-name", ".git", "-prune", "-o", "-type", "f", "-printf", r"%P %s %T@\n"]
+    )
     return Source(root, digest(*sorted(listing.splitlines())))
 
 
@@ -55,8 +56,17 @@ def _from_tarball(tarball: Path) -> Source:
             shutil.rmtree(partial, ignore_errors=True)
             partial.mkdir(parents=True)
             try:
-                capture(["tar", "-xf", tarball, "-C", partial]
-                        + ["--strip-components=1", "--no-same-owner"])
+                capture(
+                    [
+                        "tar",
+                        "-xf",
+                        tarball,
+                        "-C",
+                        partial,
+                        "--strip-components=1",
+                        "--no-same-owner",
+                    ]
+                )
                 _check(partial, tarball)
                 partial.rename(root)
             finally:

@@ -89,16 +89,11 @@ def _sink(descriptor: int) -> guest.Sink:
 def _conclude(outcome: guest.Outcome, args: argparse.Namespace) -> int:
     if args.console:
         args.console.write_text(outcome.console)
-    if outcome.timed_out:
-        status, event = TIMED_OUT, f"timed out after {args.timeout:g} s"
-    elif outcome.status is None:
-        status, event = PANICKED, "the kernel panicked or stopped before the command ended"
-    elif outcome.warned:
-        status, event = WARNED if args.fail_on_warning else outcome.status, "the kernel warned"
-    else:
-        return outcome.status
-    say(f"{event}. Console log:\n{outcome.console.rstrip() or '(empty)'}")
-    return status
+    if outcome.trouble:
+        say(f"{outcome.trouble}. Console log:\n{outcome.console.rstrip() or '(empty)'}")
+    if outcome.status is None:
+        return TIMED_OUT if outcome.timed_out else PANICKED
+    return WARNED if outcome.trouble and args.fail_on_warning else outcome.status
 
 
 def main() -> int:

@@ -38,8 +38,13 @@ class Outcome:
     console: str
 
     @property
-    def warned(self) -> bool:
-        return bool(_KERNEL_REPORT.search(self.console))
+    def trouble(self) -> str | None:
+        """What went wrong with the guest itself, whatever the command's status."""
+        if self.timed_out:
+            return "the time ran out"
+        if self.status is None:
+            return "the kernel panicked or stopped before the command ended"
+        return "the kernel warned" if _KERNEL_REPORT.search(self.console) else None
 
 
 def _job(machine: qemu.Machine, command: Sequence[str], token: str, terminal: bool) -> bytes:

@@ -30,7 +30,18 @@ def write(scratch: Path, job: bytes) -> Path:
     shutil.copy(busybox, root / "bin/busybox")
     shutil.copy(Path(__file__).with_name("init.sh"), root / "init")
     (root / "job").write_bytes(job)
-    for applet in "cat chroot cp ip mkdir mkfifo mount setsid sleep stty".split():
+    for applet in [
+        "cat",
+        "chroot",
+        "cp",
+        "ip",
+        "mkdir",
+        "mkfifo",
+        "mount",
+        "setsid",
+        "sleep",
+        "stty",
+    ]:
         (root / "bin" / applet).symlink_to("busybox")
     for name, suffix in _DEV_LINKS.items():
         (root / "links" / name).symlink_to(f"/proc/self/fd{suffix}")
@@ -40,6 +51,11 @@ def write(scratch: Path, job: bytes) -> Path:
     with archive.open("wb") as output:
         command = [busybox, "cpio", "-o", "-H", "newc", "-R", "0:0"]
         subprocess.run(
-            command, cwd=root, input=names.encode(), stdout=output, stderr=subprocess.PIPE, check=True
+            command,
+            cwd=root,
+            input=names.encode(),
+            stdout=output,
+            stderr=subprocess.PIPE,
+            check=True,
         )
     return archive

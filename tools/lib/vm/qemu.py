@@ -31,7 +31,10 @@ def _quote(path: Path) -> str:
 
 def _export(tag: str, path: Path, options: str = "") -> list[str]:
     return [
-        *("-fsdev", f"local,id={tag},path={_quote(path)},security_model=none,multidevs=remap{options}"),
+        *(
+            "-fsdev",
+            f"local,id={tag},path={_quote(path)},security_model=none,multidevs=remap{options}",
+        ),
         *("-device", f"virtio-9p-pci,fsdev={tag},mount_tag={tag}"),
     ]
 
@@ -43,7 +46,8 @@ def command(
     # Level 5 shows warnings and worse. Under emulation, every line printed costs time.
     kernel_arguments = ["console=ttyS0", "loglevel=5", "panic=-1", "oops=panic", "hostname=guest"]
     # A busy host makes the guest's checks of its clocks fail.
-    kernel_arguments += ["tsc=reliable", "no_timer_check", "cryptomgr.notests"]
+    kernel_arguments += ["tsc=reliable", "no_timer_check"]
+    kernel_arguments.append("dummy.numdummies=0")
     # Five-level paging slows the emulated MMU.
     cpu = ["-accel", "tcg", "-cpu", "max,la57=off"]
     if machine.icount:

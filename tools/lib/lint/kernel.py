@@ -1,0 +1,48 @@
+# SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+"""The kernel's own linters, on our files and patches. Each returns its complaints."""
+
+import re
+import subprocess
+import tempfile
+from pathlib import Path
+
+from lib.kernel import config, export, series, source
+from lib.kernel.kbuild import ENVIRONMENT, Kbuild
+from lib.kernel.tree import Tree
+from lib.lint.userspace import complaints_of
+from lib.report import Command
+
+
+def checkpatch(_names: list[str], _fix: bool) -> str:
+    """Check the series as it would be posted, which has the new files in it."""
+    pristine = source.current()
+    with tempfile.TemporaryDirectory() as scratch:
+        mails = export.write(pristine, Path(scratch))
+        command: Command = [pristine.root / "scripts/checkpatch.pl", f"--root={pristine.root}"]
+        # It asks whether MAINTAINERS needs a change whenever a patch adds a file.
+        options = ["--quiet", "--show-types", "--showfile", "--ignore=FILE_PATH_CHANGES"]
+        return complaints_of([*command, *options, *mails]) if mails else ""
+
+
+def sparse(_names: list[str], _fix: bool) -> str:
+    """Run sparse on our sources. What it says of Linux's own files is left out."""
+    tree = Tree(source.current())
+    ours = series.new_files(tree.source)
+    objects = [name.removesuffix(".c") + ".o" for name in ours if name.endswith(".c")]
+    if not objects:
+        return ""
+    with tree.lock():
+        kbuild = Kbuild(tree, config.profile("default"))
+        kbuild.configure(tree.sync(series.patched_files(tree.source)))
+        kbuild.make("prepare")
+        done = subprocess.run(
+            kbuild.command("-s", "C=2", *objects),
+            env=ENVIRONMENT,
+            capture_output=True,
+            errors="replace",
+            check=False,
+        )
+    if done.returncode:
+        return done.stderr
+    lines = done.stderr.splitlines(keepends=True)
+    return "".join(line for line in lines if re.sub(r"^[./]+|:.*\n", "", line) in ours)
