@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
+/* The one include of a syscall hook. If the program uses vmlinux.h, that comes first. */
+#ifndef SYSCALLBPF_BPF_H
+#define SYSCALLBPF_BPF_H
+
+#include <syscallbpf/base.bpf.h>
+#include <syscallbpf/kfuncs.bpf.h>
+#include <syscallbpf/verdict.bpf.h>
+
+#include <syscallbpf/inet.bpf.h>
+#include <syscallbpf/netlink.bpf.h>
+#include <syscallbpf/unix.bpf.h>
+
+#endif /* SYSCALLBPF_BPF_H */
