@@ -1,6 +1,4 @@
 # SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(SELFTEST_LIBBPF REQUIRED IMPORTED_TARGET libbpf)
 
 add_library(selftest_harness STATIC
 	harness/checks.c
@@ -8,7 +6,6 @@ add_library(selftest_harness STATIC
 	harness/runner.c
 	harness/sandbox.c)
 target_include_directories(selftest_harness PUBLIC harness)
-target_compile_definitions(selftest_harness PUBLIC _GNU_SOURCE)
 # Tests are mostly callbacks, whose signatures are fixed.
 target_compile_options(selftest_harness PUBLIC -Wno-unused-parameter)
-target_link_libraries(selftest_harness PUBLIC PkgConfig::SELFTEST_LIBBPF)
+target_link_libraries(selftest_harness PUBLIC PkgConfig::SYSCALLBPF_LIBBPF)
