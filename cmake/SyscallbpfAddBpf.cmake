@@ -9,6 +9,19 @@
 # directory. <name> is the first source's name without ".bpf.c". Whatever links to <target> can
 # include the skeleton. The target's property SYSCALLBPF_OBJECT is the object's path.
 
+# Sets <out> to what any BPF program needs in order to be compiled for this machine.
+function(syscallbpf_target_flags out)
+	set(arch ${CMAKE_SYSTEM_PROCESSOR})
+	string(REGEX REPLACE "^(x86_64|amd64|i.86)$" x86 arch ${arch})
+	string(REPLACE aarch64 arm64 arch ${arch})
+	set(flags -D__TARGET_ARCH_${arch})
+	# <linux/types.h> needs <asm/types.h>, which clang does not look for when it targets BPF.
+	if(CMAKE_LIBRARY_ARCHITECTURE)
+		list(APPEND flags -idirafter${CMAKE_SYSROOT}/usr/include/${CMAKE_LIBRARY_ARCHITECTURE})
+	endif()
+	set(${out} ${flags} PARENT_SCOPE)
+endfunction()
+
 function(syscallbpf_add_bpf target)
 	cmake_parse_arguments(PARSE_ARGV 1 arg "NO_SKELETON" "NAME;COMPILER"
 		"INCLUDE_DIRECTORIES;COMPILE_DEFINITIONS;COMPILE_OPTIONS;DEPENDS")
@@ -26,7 +39,8 @@ function(syscallbpf_add_bpf target)
 	endif()
 	find_program(SYSCALLBPF_BPFTOOL bpftool REQUIRED PATHS /usr/sbin /sbin DOC "bpftool")
 
-	set(flags -target bpf -mcpu=v3 -O2 -g -Wall ${SYSCALLBPF_BPF_FLAGS}
+	syscallbpf_target_flags(flags)
+	list(APPEND flags -target bpf -mcpu=v3 -O2 -g -Wall ${SYSCALLBPF_BPF_FLAGS}
 		"-ffile-prefix-map=${CMAKE_SOURCE_DIR}/=")
 	foreach(directory IN LISTS arg_INCLUDE_DIRECTORIES)
 		get_filename_component(directory "${directory}" ABSOLUTE)
@@ -37,10 +51,6 @@ function(syscallbpf_add_bpf target)
 	foreach(directory IN LISTS SYSCALLBPF_LIBBPF_INCLUDE_DIRS)
 		list(APPEND flags "-I${directory}")
 	endforeach()
-	# <linux/types.h> needs <asm/types.h>, which clang does not look for when it targets BPF.
-	if(CMAKE_LIBRARY_ARCHITECTURE)
-		list(APPEND flags "-idirafter${CMAKE_SYSROOT}/usr/include/${CMAKE_LIBRARY_ARCHITECTURE}")
-	endif()
 	list(TRANSFORM arg_COMPILE_DEFINITIONS PREPEND -D)
 	list(APPEND flags ${arg_COMPILE_DEFINITIONS} ${arg_COMPILE_OPTIONS})
 

@@ -20,5 +20,5 @@ def build() -> None:
         if not any((BUILD / name).exists() for name in ("build.ninja", "Makefile")):
             say("configuring user space")
             options = ["--fresh", "-G", "Ninja", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"]
-            capture(["cmake", "-S", CHECKOUT, "-B", BUILD, *options])
+            capture(["cmake", "-S", CHECKOUT, "-B", BUILD, "-DSYSCALLBPF_TESTS=ON", *options])
         run_with_progress("building user space", ["cmake", "--build", BUILD], _STEP.match)
