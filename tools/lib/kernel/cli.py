@@ -6,7 +6,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from lib.kernel import config, export, image, save, series, source
+from lib.kernel import config, deb, export, image, save, series, source
 from lib.kernel.kbuild import Kbuild
 from lib.kernel.tree import Tree
 from lib.userspace import BUILD
@@ -42,6 +42,11 @@ def _parser() -> argparse.ArgumentParser:
     sub.add_argument("files", nargs="+", metavar="FILE")
     sub = command("export", "write the series, new files included, as mails for git am")
     sub.add_argument("folder", nargs="?", type=Path, metavar="DIR", help="default: build/series")
+    sub = command("deb", "build Debian packages of the kernel for a real host")
+    sub.add_argument("config", type=Path, metavar="CONFIG", help="such as /boot/config-$(uname -r)")
+    sub.add_argument(
+        "-o", "--output", type=Path, default=BUILD / "deb", metavar="DIR", help="default: build/deb"
+    )
     return parser
 
 
@@ -67,6 +72,8 @@ def main() -> int:
             tree.discard(args.files)
         elif args.command == "save":
             save.save(tree, args.patch, args.files, args.message)
+        elif args.command == "deb":
+            print(*deb.build(tree, args.config, args.output), sep="\n")
         elif args.command == "path":
             tree.sync(series.patched_files(tree.source))
             print(tree.root)

@@ -1,7 +1,10 @@
 # SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 """Profiles: the kernel configurations that the project builds."""
 
+import gzip
+import lzma
 import re
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +12,16 @@ from lib.cache import CHECKOUT
 from lib.report import ToolError
 
 CONFIGS = CHECKOUT / "kernel/configs"
+DEBIAN_CONFIG = Path("/usr/src/linux-config-6.12/config.amd64_none_amd64.xz")
+
+BOOTABLE = ("default", "debug", "baseline", "no-ipv6")
+PROFILES = (*BOOTABLE, "arm64", "debian")
+
+_KEY_FILES = (
+    "CONFIG_MODULE_SIG_KEY",
+    "CONFIG_SYSTEM_TRUSTED_KEYS",
+    "CONFIG_SYSTEM_REVOCATION_KEYS",
+)
 
 # Values by option name. "n" is off.
 Options = dict[str, str]
@@ -57,8 +70,26 @@ def our_options() -> Options:
     return read(*sorted(CONFIGS.glob("options/*.config")))
 
 
-PROFILES = ("default", "debug", "baseline", "no-ipv6", "arm64")
-BOOTABLE = PROFILES[:-1]
+def _read_complete(path: Path) -> Options:
+    """Read a whole configuration, which may be compressed as /proc/config.gz is."""
+    opener = {".gz": gzip.decompress, ".xz": lzma.decompress}.get(path.suffix, bytes)
+    try:
+        options = parse(opener(path.read_bytes()).decode(), path)
+    except (OSError, EOFError, ValueError, lzma.LZMAError, zlib.error) as error:
+        raise ToolError(f"cannot read the kernel configuration {path}: {error}") from error
+    if options.get("CONFIG_X86_64") != "y":
+        raise ToolError(f"{path} is not a complete x86-64 configuration: it lacks CONFIG_X86_64=y")
+    return options
+
+
+def for_host(name: str, path: Path) -> Profile:
+    """A real machine's configuration, with our options and what they need."""
+    base = _read_complete(path)
+    # A distribution's configuration names key files that only the distribution has.
+    for option in _KEY_FILES:
+        if not base.get(option, "").startswith(('"/', '"pkcs11:')):
+            base.pop(option, None)
+    return Profile(name, read(CONFIGS / "host.config") | our_options(), render(base).encode())
 
 
 def profile(name: str) -> Profile:
@@ -76,4 +107,6 @@ def profile(name: str) -> Profile:
         case "arm64":
             wanted = read(CONFIGS / "guest.config", CONFIGS / "arm64.config") | our_options()
             return Profile(name, wanted, arch="arm64")
+        case "debian":
+            return for_host(name, DEBIAN_CONFIG)
     raise ToolError(f"no profile {name!r}: choose from {', '.join(PROFILES)}")

@@ -11,7 +11,7 @@ from lib.kernel.config import Profile
 from lib.kernel.kbuild import Kbuild
 from lib.kernel.series import Files
 from lib.kernel.tree import Tree
-from lib.report import say
+from lib.report import ToolError, say
 
 IMAGES = CACHE / "images"
 KEPT = 24
@@ -58,6 +58,8 @@ def _build(tree: Tree, profile: Profile, patched: Files, place: Path) -> None:
 
 def ensure(profile_name: str) -> Path:
     """Return the bzImage for this checkout, with its unsaved edits, building it if need be."""
+    if profile_name not in config.BOOTABLE:
+        raise ToolError(f"the {profile_name} profile is only compiled: use 'tools/kernel make'")
     profile = config.profile(profile_name)
     tree = Tree(source.current())
     patched = series.patched_files(tree.source)

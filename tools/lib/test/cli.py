@@ -4,13 +4,12 @@
 import argparse
 import os
 import shlex
-import subprocess
 import sys
 import time
 from dataclasses import replace
 from pathlib import Path
 
-from lib import userspace
+from lib import packages, userspace
 from lib.cache import CHECKOUT
 from lib.kernel import image
 from lib.report import ToolError, say
@@ -60,9 +59,7 @@ def _expand(chosen: Suite, known: dict[str, Suite]) -> list[Suite]:
 def _run(chosen: Suite, kernel: Path | None) -> tap.Tally:
     try:
         if chosen.packages:
-            setup = subprocess.run([CHECKOUT / "tools/setup", chosen.packages], check=False)
-            if setup.returncode:
-                raise ToolError("its packages could not be installed")
+            packages.install(chosen.packages)
         if chosen.guest:
             return runner.in_guest(chosen, kernel or image.ensure(chosen.profile))
         return runner.on_host(chosen)

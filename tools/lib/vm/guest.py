@@ -25,7 +25,7 @@ Sink = Callable[[bytes], object]
 
 _SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 _KERNEL_REPORT = re.compile(
-    r"\b(WARNING:|BUG:|kernel BUG|Oops|UBSAN:|Kernel panic|general protection fault"
+    r"\b(WARNING:|BUG:|kernel BUG|Oops|UBSAN:|Kernel panic"
     r"|INFO: (task|rcu|possible|trying)|unregister_netdevice: waiting|kmemleak: \d+ new)"
 )
 

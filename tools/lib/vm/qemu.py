@@ -58,6 +58,7 @@ def command(
 
     # The guest must not outlive the tool, even if that is killed.
     line = ["setpriv", "--pdeathsig", "KILL", "qemu-system-x86_64", *cpu]
+    line += ["-machine", "pc,i8042=off"]
     line += ["-nodefaults", "-no-user-config", "-no-reboot", "-display", "none"]
     line += ["-smp", str(machine.cpus), "-m", machine.memory]
     line += ["-kernel", str(machine.kernel), "-initrd", str(initramfs)]
