@@ -18,6 +18,7 @@ class Checkout:
         shutil.copy(CHECKOUT / ".clang-format", self.root)
         shutil.copy(CHECKOUT / "pyproject.toml", self.root)
         self.write("kernel/patches/series", "")
+        self.write("CMakeLists.txt", "cmake_minimum_required(VERSION 3.21)\nproject(a NONE)\n")
         (home / "cache").mkdir()
         (home / "cache/venvs").symlink_to(CACHE / "venvs")
         self.env = os.environ | {"SYSCALLBPF_CACHE": str(home / "cache")}
