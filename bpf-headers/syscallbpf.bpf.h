@@ -7,8 +7,14 @@
 #include <syscallbpf/kfuncs.bpf.h>
 #include <syscallbpf/verdict.bpf.h>
 
+#include <syscallbpf/cgroup.bpf.h>
+#include <syscallbpf/cmsg.bpf.h>
+#include <syscallbpf/data.bpf.h>
+#include <syscallbpf/dirent.bpf.h>
 #include <syscallbpf/inet.bpf.h>
 #include <syscallbpf/netlink.bpf.h>
+#include <syscallbpf/path.bpf.h>
+#include <syscallbpf/string.bpf.h>
 #include <syscallbpf/unix.bpf.h>
 
 #endif /* SYSCALLBPF_BPF_H */

@@ -18,6 +18,7 @@
 #include <bpf/bpf_endian.h>
 #include <linux/bpf_cgroup_syscall.h>
 #include <syscallbpf/constants.bpf.h>
+#include <syscallbpf/types.h>
 
 #define __syscallbpf_offset(ptr, field) __builtin_offsetof(__typeof__(*(ptr)), field)
 

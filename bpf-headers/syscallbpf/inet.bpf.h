@@ -6,16 +6,6 @@
 #include <syscallbpf/ip.bpf.h>
 #include <syscallbpf/sockaddr.bpf.h>
 
-/** An IP address and a port. It has no padding, so it can be a map's key. */
-struct syscallbpf_inet {
-	struct syscallbpf_ip ip;
-	__u16 port; /* in host order */
-	__u16 family; /* the sockaddr's form; AF_INET6 with an IPv4 address is v4-mapped */
-	__be32 flowinfo;
-	__u32 scope_id;
-	__u32 reserved; /* zero */
-};
-
 #define __SYSCALLBPF_SIN_LEN 16
 #define __SYSCALLBPF_SIN6_LEN 28
 /* RFC 2133's sockaddr_in6 had no scope id, and Linux still takes it. */

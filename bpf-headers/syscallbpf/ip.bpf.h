@@ -5,42 +5,6 @@
 
 #include <syscallbpf/base.bpf.h>
 
-/**
- * An address in network order. IPv4 is always held v4-mapped, as ::ffff:a.b.c.d, so a rule about
- * an IPv4 address cannot be dodged through an IPv6 socket.
- */
-struct syscallbpf_ip {
-	union {
-		__be32 words[4];
-		__be64 halves[2];
-		__u8 bytes[16];
-	};
-};
-
-/** An initializer for the IPv4 address a.b.c.d. */
-#define SYSCALLBPF_IP4(a, b, c, d)                                               \
-	{                                                                        \
-		.words = {                                                       \
-			0,                                                       \
-			0,                                                       \
-			bpf_htonl(0xffff),                                       \
-			bpf_htonl((__u32)(a) << 24 | (b) << 16 | (c) << 8 | (d)) \
-		}                                                                \
-	}
-
-#define __syscallbpf_groups(high, low) bpf_htonl((__u32)(high) << 16 | (low))
-
-/** An initializer for an IPv6 address, from its eight groups. */
-#define SYSCALLBPF_IP6(a, b, c, d, e, f, g, h)     \
-	{                                          \
-		.words = {                         \
-			__syscallbpf_groups(a, b), \
-			__syscallbpf_groups(c, d), \
-			__syscallbpf_groups(e, f), \
-			__syscallbpf_groups(g, h)  \
-		}                                  \
-	}
-
 /** Set @ip to the IPv4 address @addr. */
 static __always_inline void syscallbpf_ip_set4(struct syscallbpf_ip *ip, __be32 addr)
 {

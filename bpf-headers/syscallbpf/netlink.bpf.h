@@ -5,12 +5,6 @@
 
 #include <syscallbpf/sockaddr.bpf.h>
 
-/** A netlink address. */
-struct syscallbpf_netlink {
-	__u32 portid; /* 0 is the kernel */
-	__u32 groups; /* a mask of the first 32 multicast groups */
-};
-
 #define __SYSCALLBPF_SNL_LEN 12
 
 static __always_inline int __syscallbpf_netlink_read(const struct __syscallbpf_addr *at,

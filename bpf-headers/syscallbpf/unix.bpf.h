@@ -5,26 +5,6 @@
 
 #include <syscallbpf/sockaddr.bpf.h>
 
-/** The longest path. An abstract name is one byte shorter. */
-#define SYSCALLBPF_UNIX_MAX 108
-
-/** The kinds of unix address. Binding to the unnamed one asks for an automatic name. */
-enum syscallbpf_unix_kind {
-	SYSCALLBPF_UNIX_UNNAMED,
-	SYSCALLBPF_UNIX_PATH,
-	SYSCALLBPF_UNIX_ABSTRACT,
-};
-
-/** A unix address. The name is padded with zeros, so equal addresses are equal map keys. */
-struct syscallbpf_unix {
-	__u32 kind;
-	__u32 len; /* without a path's last NUL or an abstract name's first */
-	union {
-		char name[SYSCALLBPF_UNIX_MAX + 4];
-		__u64 __words[(SYSCALLBPF_UNIX_MAX + 4) / 8];
-	};
-};
-
 #define __SYSCALLBPF_SUN_PATH 2
 #define __SYSCALLBPF_SUN_LEN (__SYSCALLBPF_SUN_PATH + SYSCALLBPF_UNIX_MAX)
 
