@@ -1,0 +1,224 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Call sites of the cgroup syscall hooks.
+ *
+ * A site asks cgroup_syscall_hooked() and, if so, calls the operation's
+ * cgroup_syscall_*() in place of the operation. That function runs the entry
+ * programs, the operation and the exit programs. With the option off the test
+ * is a constant, so the functions need no stubs.
+ */
+#ifndef _LINUX_BPF_CGROUP_SYSCALL_H
+#define _LINUX_BPF_CGROUP_SYSCALL_H
+
+#include <linux/cgroup.h>
+#include <linux/file.h>
+#include <linux/jump_label.h>
+#include <linux/sockptr.h>
+#include <uapi/linux/bpf_cgroup_syscall.h>
+
+struct bpf_prog;
+struct cgroup_syscall_record;
+struct cgroup_syscall_socketpair;
+struct msghdr;
+struct open_flags;
+struct open_how;
+struct proto_accept_arg;
+struct sk_buff;
+struct sock;
+struct sockaddr;
+struct __kernel_sockaddr_storage;
+struct socket;
+union bpf_attr;
+
+#define CGROUP_SYSCALL_ID(name, NAME, id, ...) CGROUP_SYSCALL_##NAME = (id),
+
+enum cgroup_syscall_id {
+	BPF_CGROUP_SYSCALL_HOOKS(CGROUP_SYSCALL_ID, CGROUP_SYSCALL_ID) CGROUP_SYSCALL_NR_IDS
+};
+
+/* A slot is an attach type less its base: twice the id, plus one for an exit. */
+#define CGROUP_SYSCALL_NR_SLOTS (2 * CGROUP_SYSCALL_NR_IDS)
+
+/**
+ * struct bpf_cgroup_syscall_kern - what lies in front of every context
+ * @slot: the hook that is running
+ * @data_read: a program has looked at @data
+ * @reply_closed: @reply was written by an earlier program
+ * @max_len: the limit of *@len
+ * @error: why the running program's work cannot be used
+ * @len: the context's LEN field, if it has one
+ * @data_len: the context's data_len field, if it has one
+ * @data: the hook's data, borrowed from the operation until it is rewritten
+ * @copy: BPF_SYSCALL_MAX_DATA bytes that hold the rewritten data, then zeroes
+ * @object: the resolved object
+ * @reply: what programs left for the kernel to deliver or carry out
+ */
+struct bpf_cgroup_syscall_kern {
+	u8 slot;
+	bool data_read;
+	bool reply_closed;
+	u8 max_len;
+	int error;
+	u32 *len;
+	u32 *data_len;
+	const void *data;
+	void *copy;
+	const struct path *object;
+	struct cgroup_syscall_record *reply;
+} __aligned(8);
+
+#ifdef CONFIG_CGROUP_BPF_SYSCALL
+
+/**
+ * struct cgroup_syscall_level - the links of one cgroup
+ * @ops: a bit for each operation hooked here or above
+ * @slots: a bit for each slot hooked here or above
+ * @parent: the level of the nearest ancestor that has one
+ * @raw: the native and the 32-bit syscalls selected here or above
+ * @links: this cgroup's links, in the order they run
+ * @owner: the cgroup
+ * @rcu: frees the level
+ *
+ * A cgroup gets a level with its first link. Until then it points at its
+ * parent's, so creating a cgroup allocates nothing. Writers hold cgroup_mutex.
+ */
+struct cgroup_syscall_level {
+	u32 ops;
+	u64 slots;
+	struct cgroup_syscall_level __rcu *parent;
+	unsigned long raw[2][BITS_TO_LONGS(BPF_SYSCALL_RAW_NRS)];
+	struct hlist_head links[CGROUP_SYSCALL_NR_SLOTS];
+	struct cgroup *owner;
+	struct rcu_head rcu;
+};
+
+extern struct static_key_false cgroup_syscall_keys[CGROUP_SYSCALL_NR_IDS];
+
+/* Whether any cgroup hooks the operation. */
+#define cgroup_syscall_enabled(OP) static_branch_unlikely(&cgroup_syscall_keys[CGROUP_SYSCALL_##OP])
+
+static __always_inline const struct cgroup_syscall_level *cgroup_syscall_current_level(void)
+{
+	return rcu_dereference(task_dfl_cgroup(current)->bpf.syscall);
+}
+
+static __always_inline bool cgroup_syscall_current_hooks(enum cgroup_syscall_id op)
+{
+	guard(rcu)();
+	return READ_ONCE(cgroup_syscall_current_level()->ops) & BIT(op);
+}
+
+static __always_inline unsigned int cgroup_syscall_raw_bit(int nr)
+{
+	return min_t(unsigned int, nr, BPF_SYSCALL_RAW_NRS - 1);
+}
+
+static __always_inline bool cgroup_syscall_current_selects(int nr, bool compat)
+{
+	guard(rcu)();
+	/* -1 is a call that seccomp or a tracer has already answered. */
+	return test_bit(cgroup_syscall_raw_bit(nr), cgroup_syscall_current_level()->raw[compat]) &&
+	       nr != -1;
+}
+
+void cgroup_syscall_inherit(struct cgroup *cgrp);
+void cgroup_syscall_release(struct cgroup *cgrp);
+
+#else
+
+#define cgroup_syscall_enabled(OP) false
+#define cgroup_syscall_current_hooks(op) false
+#define cgroup_syscall_current_selects(nr, compat) false
+
+static inline void cgroup_syscall_inherit(struct cgroup *cgrp)
+{
+}
+
+static inline void cgroup_syscall_release(struct cgroup *cgrp)
+{
+}
+
+#endif /* CONFIG_CGROUP_BPF_SYSCALL */
+
+/* Whether a program hooks the operation for the calling task. */
+#define cgroup_syscall_hooked(OP) \
+	(cgroup_syscall_enabled(OP) && cgroup_syscall_current_hooks(CGROUP_SYSCALL_##OP))
+
+#define cgroup_syscall_raw_hooked(nr, compat) \
+	(cgroup_syscall_enabled(RAW) && cgroup_syscall_current_selects(nr, compat))
+
+/* bpf(2) */
+static inline bool cgroup_syscall_attach_type(u32 type)
+{
+	return IS_ENABLED(CONFIG_CGROUP_BPF_SYSCALL) &&
+	       type - BPF_CGROUP_SYSCALL_BASE < CGROUP_SYSCALL_NR_SLOTS;
+}
+
+bool cgroup_syscall_hook_exists(u32 type);
+int cgroup_syscall_link_attach(const union bpf_attr *attr, struct bpf_prog *prog);
+int cgroup_syscall_query(const union bpf_attr *attr, union bpf_attr __user *uattr);
+
+/* Runs syscall @nr on a private copy of @regs that holds @args. */
+typedef long cgroup_syscall_invoke_t(const struct pt_regs *regs, int nr, const u64 *args);
+
+long cgroup_syscall_raw(struct pt_regs *regs, int nr, bool compat, cgroup_syscall_invoke_t *invoke);
+
+/* Sockets. An @fd of -1 says that the road has no descriptor. */
+int cgroup_syscall_socket(int family, int type, int protocol);
+struct file *cgroup_syscall_socket_file(int family, int type, int protocol, int fd);
+int cgroup_syscall_socketpair(int family, int type, int protocol, int __user *usockvec);
+int cgroup_syscall_socketpair_made(struct cgroup_syscall_socketpair *ctx, struct socket *sock1,
+				   struct socket *sock2);
+int cgroup_syscall_bind(struct socket *sock, int fd, void __user *addr, int addrlen);
+int cgroup_syscall_bind_copied(struct socket *sock, const void *addr, int addrlen, bool nowait);
+int cgroup_syscall_connect(struct file *file, int fd, void *addr, int addrlen, int file_flags);
+int cgroup_syscall_listen(struct socket *sock, int fd, int backlog);
+int cgroup_syscall_shutdown(struct socket *sock, int fd, int how);
+struct file *cgroup_syscall_accept(struct file *file, struct proto_accept_arg *arg,
+				   struct sockaddr __user *addr, int __user *addrlen, int flags);
+int cgroup_syscall_getname(struct socket *sock, int fd, void __user *addr, int __user *addrlen,
+			   bool peer);
+int cgroup_syscall_so_peername(struct socket *sock, sockptr_t optval, sockptr_t optlen, int len);
+int cgroup_syscall_sendmsg(struct socket *sock, struct msghdr *msg);
+int cgroup_syscall_recvmsg(struct socket *sock, struct msghdr *msg, int flags);
+ssize_t cgroup_syscall_splice_read(struct socket *sock, loff_t *ppos, struct pipe_inode_info *pipe,
+				   size_t len, unsigned int flags);
+int cgroup_syscall_netlink(struct sock *sk, struct sk_buff *skb, u32 dst_portid, bool nonblock);
+int cgroup_syscall_setsockopt(struct socket *sock, int fd, bool compat, int level, int optname,
+			      void __user *optval, int optlen);
+int cgroup_syscall_getsockopt(struct socket *sock, int fd, bool compat, int level, int optname,
+			      sockptr_t optval, sockptr_t optlen);
+
+/* Files. */
+typedef int cgroup_syscall_ioctl_t(struct fd f, unsigned int fd, unsigned int cmd,
+				   unsigned long arg);
+
+/* In open_flags::intent, which is then part of a hooked open. */
+#define LOOKUP_SYSCALL_HOOK 0x40000000
+
+#define cgroup_syscall_open_hooked(op) \
+	(cgroup_syscall_enabled(OPEN) && ((op)->intent & LOOKUP_SYSCALL_HOOK))
+
+int cgroup_syscall_ioctl(struct fd f, unsigned int fd, unsigned int cmd, unsigned long arg,
+			 cgroup_syscall_ioctl_t *ioctl);
+int cgroup_syscall_queue_len(struct socket *sock, unsigned int cmd, bool compat);
+struct filename *cgroup_syscall_path(struct filename *name);
+struct file *cgroup_syscall_open(int dfd, struct filename *name, const struct open_how *how, int fd,
+				 bool nowait);
+struct file *cgroup_syscall_open_handle(const struct path *path, int flags, int fd);
+int cgroup_syscall_open_resolved(const struct open_flags *op, const struct path *path);
+int cgroup_syscall_stat(const struct path *path, struct kstat *stat, u32 mask, unsigned int flags);
+int cgroup_syscall_getdents(struct file *file, struct dir_context *user, int *delivered);
+
+/* Host names. */
+int cgroup_syscall_uname(void __user *buf, size_t size, size_t field_size);
+int cgroup_syscall_sethostname(const char __user *name, int len, bool domain);
+
+/* The parts of operations that exist outside their files only for the hooks. */
+int move_addr_to_user(struct __kernel_sockaddr_storage *kaddr, int klen, void __user *uaddr,
+		      int __user *ulen);
+int socketpair_with_hook(int family, int type, int protocol, int __user *usockvec,
+		  struct cgroup_syscall_socketpair *hook);
+int uname26_release(sockptr_t release, size_t len);
+
+#endif /* _LINUX_BPF_CGROUP_SYSCALL_H */
