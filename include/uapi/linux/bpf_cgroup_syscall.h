@@ -46,12 +46,15 @@
 
 /* clang-format off */
 
+/* Brackets a list, which real parentheses would break. */
+#define BPF_SYSCALL_LIST(...) __VA_ARGS__
+
 /*
  * HOOK(name, NAME, id, kfuncs on entry, kfuncs on exit) is an operation, with an
  * entry and an exit hook. STEP(name, NAME, id, kfuncs, OPERATION) is a single
  * hook in the middle of one. Ids are ABI: rows are only ever appended.
  */
-#define BPF_CGROUP_SYSCALL_HOOKS(HOOK, STEP)							\
+#define BPF_CGROUP_SYSCALL_HOOKS(HOOK, STEP) BPF_SYSCALL_LIST(					\
 	HOOK(raw,		RAW,		0,  0, 0)					\
 	HOOK(socket,		SOCKET,		1,  0, 0)					\
 	HOOK(socketpair,	SOCKETPAIR,	2,  0, 0)					\
@@ -89,7 +92,7 @@
 	     BPF_SYSCALL_CAN_OBJECT | BPF_SYSCALL_CAN_ADD, BPF_SYSCALL_CAN_OBJECT)		\
 	STEP(getdents_dirent,	GETDENTS_DIRENT, 23,						\
 	     BPF_SYSCALL_CAN_READ | BPF_SYSCALL_CAN_REPLACE | BPF_SYSCALL_CAN_OBJECT,		\
-	     GETDENTS)
+	     GETDENTS))
 
 /*
  * The fields of each context, as F(kind, type, name, n, entry, exit, text).
@@ -103,9 +106,9 @@
  *   exit   SET    a socket that is never NULL
  *          OPT    a socket that may be NULL
  */
-#define BPF_SYSCALL_HEAD(F, ret_type)								\
+#define BPF_SYSCALL_HEAD(F, ret_type) BPF_SYSCALL_LIST(						\
 	F(VAL,	__u32,	answered,	0,	RO, RO,	"1 once a program has answered")	\
-	F(VAL,	ret_type, ret,		0,	RW, RW,	"the answer, or the result")
+	F(VAL,	ret_type, ret,		0,	RW, RW,	"the answer, or the result"))
 
 #define BPF_SYSCALL_SK(F)									\
 	F(SOCK,	void,	sk,		0,	SET, SET, "the socket")
@@ -113,98 +116,98 @@
 #define BPF_SYSCALL_FD(F)									\
 	F(VAL,	__s32,	fd,		0,	RO, RO,	"the descriptor, or -1")
 
-#define BPF_SYSCALL_ADDR(F, entry, exit, text)							\
+#define BPF_SYSCALL_ADDR(F, entry, exit, text) BPF_SYSCALL_LIST(				\
 	F(LEN,	__u32,	addrlen,	128,	entry, exit, "bytes used in ss_data")		\
-	F(ARRAY, __u8,	ss_data,	128,	entry, exit, text)
+	F(ARRAY, __u8,	ss_data,	128,	entry, exit, text))
 
 #define BPF_SYSCALL_DATA(F, text)								\
 	F(VAL,	__u32,	data_len,	0,	RO, RO,	text)
 
-#define BPF_SYSCALL_OBJECT(F)									\
+#define BPF_SYSCALL_OBJECT(F) BPF_SYSCALL_LIST(							\
 	F(VAL,	__u64,	obj_ino,	0,	RO, RO,	"the object's inode number")		\
 	F(VAL,	__u32,	obj_dev,	0,	RO, RO,	"its file system's device")		\
 	F(VAL,	__u32,	obj_magic,	0,	RO, RO,	"its file system's magic number")	\
-	F(VAL,	__u32,	obj_mode,	0,	RO, RO,	"its type and permissions")
+	F(VAL,	__u32,	obj_mode,	0,	RO, RO,	"its type and permissions"))
 
-#define BPF_SYSCALL_FIELDS_raw(F)								\
+#define BPF_SYSCALL_FIELDS_raw(F) BPF_SYSCALL_LIST(						\
 	BPF_SYSCALL_HEAD(F, __s64)								\
 	F(VAL,	__s32,	nr,		0,	RO, RO,	"the syscall number")			\
 	F(VAL,	__u32,	arch,		0,	RO, RO,	"its AUDIT_ARCH_* value")		\
-	F(ARRAY, __u64,	args,		6,	RW, RO,	"the argument registers")
+	F(ARRAY, __u64,	args,		6,	RW, RO,	"the argument registers"))
 
-#define BPF_SYSCALL_FIELDS_socket(F)								\
+#define BPF_SYSCALL_FIELDS_socket(F) BPF_SYSCALL_LIST(						\
 	BPF_SYSCALL_HEAD(F, __s32)								\
 	F(VAL,	__u32,	family,		0,	RW, RO,	"AF_*")					\
 	F(VAL,	__u32,	type,		0,	RW, RO,	"SOCK_*, with its flags")		\
 	F(VAL,	__u32,	protocol,	0,	RW, RO,	"the protocol")				\
-	F(SOCK,	void,	sk,		0,	OPT, OPT, "the new socket, on exit")
+	F(SOCK,	void,	sk,		0,	OPT, OPT, "the new socket, on exit"))
 
-#define BPF_SYSCALL_FIELDS_socketpair(F)							\
+#define BPF_SYSCALL_FIELDS_socketpair(F) BPF_SYSCALL_LIST(					\
 	BPF_SYSCALL_FIELDS_socket(F)								\
-	F(SOCK,	void,	peer_sk,	0,	OPT, OPT, "the other end, on exit")
+	F(SOCK,	void,	peer_sk,	0,	OPT, OPT, "the other end, on exit"))
 
-#define BPF_SYSCALL_FIELDS_bind(F)								\
+#define BPF_SYSCALL_FIELDS_bind(F) BPF_SYSCALL_LIST(						\
 	BPF_SYSCALL_HEAD(F, __s32) BPF_SYSCALL_SK(F) BPF_SYSCALL_FD(F)				\
-	BPF_SYSCALL_ADDR(F, RW, RO, "the address")
+	BPF_SYSCALL_ADDR(F, RW, RO, "the address"))
 
 #define BPF_SYSCALL_FIELDS_connect(F) BPF_SYSCALL_FIELDS_bind(F)
 
-#define BPF_SYSCALL_FIELDS_listen(F)								\
+#define BPF_SYSCALL_FIELDS_listen(F) BPF_SYSCALL_LIST(						\
 	BPF_SYSCALL_HEAD(F, __s32) BPF_SYSCALL_SK(F) BPF_SYSCALL_FD(F)				\
-	F(VAL,	__s32,	backlog,	0,	RW, RO,	"the backlog")
+	F(VAL,	__s32,	backlog,	0,	RW, RO,	"the backlog"))
 
-#define BPF_SYSCALL_FIELDS_shutdown(F)								\
+#define BPF_SYSCALL_FIELDS_shutdown(F) BPF_SYSCALL_LIST(					\
 	BPF_SYSCALL_HEAD(F, __s32) BPF_SYSCALL_SK(F) BPF_SYSCALL_FD(F)				\
-	F(VAL,	__s32,	how,		0,	RW, RO,	"SHUT_*")
+	F(VAL,	__s32,	how,		0,	RW, RO,	"SHUT_*"))
 
-#define BPF_SYSCALL_FIELDS_accept(F)								\
+#define BPF_SYSCALL_FIELDS_accept(F) BPF_SYSCALL_LIST(						\
 	BPF_SYSCALL_HEAD(F, __s32) BPF_SYSCALL_SK(F)						\
 	F(SOCK,	void,	new_sk,		0,	OPT, OPT, "the connection, on exit")		\
 	F(VAL,	__u32,	flags,		0,	RO, RO,	"SOCK_CLOEXEC and SOCK_NONBLOCK")	\
-	BPF_SYSCALL_ADDR(F, RO, RW, "the peer's address, on exit")
+	BPF_SYSCALL_ADDR(F, RO, RW, "the peer's address, on exit"))
 
-#define BPF_SYSCALL_FIELDS_getsockname(F)							\
+#define BPF_SYSCALL_FIELDS_getsockname(F) BPF_SYSCALL_LIST(					\
 	BPF_SYSCALL_HEAD(F, __s32) BPF_SYSCALL_SK(F) BPF_SYSCALL_FD(F)				\
-	BPF_SYSCALL_ADDR(F, RW, RW, "the address that the caller gets")
+	BPF_SYSCALL_ADDR(F, RW, RW, "the address that the caller gets"))
 
 #define BPF_SYSCALL_FIELDS_getpeername(F) BPF_SYSCALL_FIELDS_getsockname(F)
 
-#define BPF_SYSCALL_FIELDS_sendmsg(F)								\
+#define BPF_SYSCALL_FIELDS_sendmsg(F) BPF_SYSCALL_LIST(						\
 	BPF_SYSCALL_HEAD(F, __s32) BPF_SYSCALL_SK(F)						\
 	F(VAL,	__u32,	flags,		0,	RW, RO,	"MSG_*")				\
 	F(VAL,	__u32,	len,		0,	RO, RO,	"bytes of payload")			\
 	BPF_SYSCALL_DATA(F, "bytes of control messages")					\
-	BPF_SYSCALL_ADDR(F, RW, RO, "the destination, if any")
+	BPF_SYSCALL_ADDR(F, RW, RO, "the destination, if any"))
 
-#define BPF_SYSCALL_FIELDS_recvmsg(F)								\
+#define BPF_SYSCALL_FIELDS_recvmsg(F) BPF_SYSCALL_LIST(						\
 	BPF_SYSCALL_HEAD(F, __s32) BPF_SYSCALL_SK(F)						\
 	F(VAL,	__u32,	flags,		0,	RW, RO,	"the MSG_* asked for")			\
 	F(VAL,	__u32,	len,		0,	RO, RO,	"room for payload")			\
 	F(VAL,	__u32,	msg_flags,	0,	RO, RW,	"the MSG_* returned, on exit")		\
 	BPF_SYSCALL_DATA(F, "bytes of control messages, on exit")				\
-	BPF_SYSCALL_ADDR(F, RO, RW, "the source, on exit")
+	BPF_SYSCALL_ADDR(F, RO, RW, "the source, on exit"))
 
-#define BPF_SYSCALL_FIELDS_netlink(F)								\
+#define BPF_SYSCALL_FIELDS_netlink(F) BPF_SYSCALL_LIST(						\
 	BPF_SYSCALL_HEAD(F, __s32) BPF_SYSCALL_SK(F)						\
 	F(VAL,	__u32,	protocol,	0,	RO, RO,	"NETLINK_*")				\
 	F(VAL,	__u32,	portid,		0,	RO, RO,	"the sender's port id")			\
 	F(VAL,	__u32,	dst_portid,	0,	RO, RO,	"the receiver's; 0 is the kernel")	\
 	F(VAL,	__u32,	dst_group,	0,	RO, RO,	"the multicast group, or 0")		\
-	BPF_SYSCALL_DATA(F, "bytes of the request")
+	BPF_SYSCALL_DATA(F, "bytes of the request"))
 
-#define BPF_SYSCALL_FIELDS_setsockopt(F)							\
+#define BPF_SYSCALL_FIELDS_setsockopt(F) BPF_SYSCALL_LIST(					\
 	BPF_SYSCALL_HEAD(F, __s32) BPF_SYSCALL_SK(F) BPF_SYSCALL_FD(F)				\
 	F(VAL,	__s32,	level,		0,	RW, RO,	"SOL_*")				\
 	F(VAL,	__s32,	optname,	0,	RW, RO,	"the option")				\
-	BPF_SYSCALL_DATA(F, "bytes of the value")
+	BPF_SYSCALL_DATA(F, "bytes of the value"))
 
-#define BPF_SYSCALL_FIELDS_getsockopt(F)							\
+#define BPF_SYSCALL_FIELDS_getsockopt(F) BPF_SYSCALL_LIST(					\
 	BPF_SYSCALL_HEAD(F, __s32) BPF_SYSCALL_SK(F) BPF_SYSCALL_FD(F)				\
 	F(VAL,	__s32,	level,		0,	RO, RO,	"SOL_*")				\
 	F(VAL,	__s32,	optname,	0,	RO, RO,	"the option")				\
-	F(VAL,	__s32,	optlen,		0,	RO, RO,	"room for the value")
+	F(VAL,	__s32,	optlen,		0,	RO, RO,	"room for the value"))
 
-#define BPF_SYSCALL_FIELDS_ioctl(F)								\
+#define BPF_SYSCALL_FIELDS_ioctl(F) BPF_SYSCALL_LIST(						\
 	BPF_SYSCALL_HEAD(F, __s32)								\
 	F(SOCK,	void,	sk,		0,	OPT, OPT, "the socket, if the file is one")	\
 	BPF_SYSCALL_FD(F)									\
@@ -212,42 +215,42 @@
 	F(VAL,	__u64,	arg,		0,	RO, RO,	"the argument, as a number")		\
 	BPF_SYSCALL_OBJECT(F)									\
 	F(VAL,	__u32,	compat,		0,	RO, RO,	"1 for a 32-bit caller")		\
-	BPF_SYSCALL_DATA(F, "bytes copied from the argument")
+	BPF_SYSCALL_DATA(F, "bytes copied from the argument"))
 
-#define BPF_SYSCALL_FIELDS_uname(F)								\
+#define BPF_SYSCALL_FIELDS_uname(F) BPF_SYSCALL_LIST(						\
 	BPF_SYSCALL_HEAD(F, __s32)								\
 	F(ARRAY, char,	sysname,	65,	RW, RW,	"the system's name")			\
 	F(ARRAY, char,	nodename,	65,	RW, RW,	"the host name")			\
 	F(ARRAY, char,	release,	65,	RW, RW,	"the release")				\
 	F(ARRAY, char,	version,	65,	RW, RW,	"the version")				\
 	F(ARRAY, char,	machine,	65,	RW, RW,	"the machine")				\
-	F(ARRAY, char,	domainname,	65,	RW, RW,	"the domain name")
+	F(ARRAY, char,	domainname,	65,	RW, RW,	"the domain name"))
 
-#define BPF_SYSCALL_FIELDS_sethostname(F)							\
+#define BPF_SYSCALL_FIELDS_sethostname(F) BPF_SYSCALL_LIST(					\
 	BPF_SYSCALL_HEAD(F, __s32)								\
 	F(VAL,	__u32,	domain,		0,	RO, RO,	"1 for setdomainname")			\
 	F(LEN,	__u32,	len,		64,	RW, RO,	"bytes used in name")			\
-	F(ARRAY, char,	name,		65,	RW, RO,	"the new name")
+	F(ARRAY, char,	name,		65,	RW, RO,	"the new name"))
 
-#define BPF_SYSCALL_FIELDS_path(F)								\
+#define BPF_SYSCALL_FIELDS_path(F) BPF_SYSCALL_LIST(						\
 	BPF_SYSCALL_HEAD(F, __s32)								\
-	BPF_SYSCALL_DATA(F, "bytes of the path, with no NUL")
+	BPF_SYSCALL_DATA(F, "bytes of the path, with no NUL"))
 
-#define BPF_SYSCALL_FIELDS_open(F)								\
+#define BPF_SYSCALL_FIELDS_open(F) BPF_SYSCALL_LIST(						\
 	BPF_SYSCALL_HEAD(F, __s32)								\
 	F(VAL,	__u64,	flags,		0,	RW, RO,	"O_*")					\
 	F(VAL,	__u64,	mode,		0,	RW, RO,	"the mode of a new file")		\
 	F(VAL,	__u64,	resolve,	0,	RW, RO,	"RESOLVE_*")				\
 	F(VAL,	__s32,	dirfd,		0,	RO, RO,	"where a relative path starts")		\
 	BPF_SYSCALL_DATA(F, "bytes of the path; 0 by handle")					\
-	BPF_SYSCALL_OBJECT(F)
+	BPF_SYSCALL_OBJECT(F))
 
-#define BPF_SYSCALL_FIELDS_open_resolved(F)							\
+#define BPF_SYSCALL_FIELDS_open_resolved(F) BPF_SYSCALL_LIST(					\
 	BPF_SYSCALL_HEAD(F, __s32)								\
 	F(VAL,	__u64,	flags,		0,	RO, RO,	"O_*")					\
-	BPF_SYSCALL_OBJECT(F)
+	BPF_SYSCALL_OBJECT(F))
 
-#define BPF_SYSCALL_FIELDS_stat(F)								\
+#define BPF_SYSCALL_FIELDS_stat(F) BPF_SYSCALL_LIST(						\
 	BPF_SYSCALL_HEAD(F, __s32) BPF_SYSCALL_OBJECT(F)					\
 	F(VAL,	__u32,	mask,		0,	RW, RW,	"the STATX_* fields that are valid")	\
 	F(VAL,	__u64,	ino,		0,	RW, RW,	"st_ino")				\
@@ -267,28 +270,28 @@
 	F(VAL,	__u32,	atime_nsec,	0,	RW, RW,	"nanoseconds of atime")			\
 	F(VAL,	__u32,	mtime_nsec,	0,	RW, RW,	"nanoseconds of mtime")			\
 	F(VAL,	__u32,	ctime_nsec,	0,	RW, RW,	"nanoseconds of ctime")			\
-	F(VAL,	__u32,	btime_nsec,	0,	RW, RW,	"nanoseconds of btime")
+	F(VAL,	__u32,	btime_nsec,	0,	RW, RW,	"nanoseconds of btime"))
 
-#define BPF_SYSCALL_FIELDS_getdents(F)								\
+#define BPF_SYSCALL_FIELDS_getdents(F) BPF_SYSCALL_LIST(					\
 	BPF_SYSCALL_HEAD(F, __s32) BPF_SYSCALL_OBJECT(F)					\
-	F(VAL,	__u32,	entries,	0,	RO, RO,	"entries returned, on exit")
+	F(VAL,	__u32,	entries,	0,	RO, RO,	"entries returned, on exit"))
 
-#define BPF_SYSCALL_FIELDS_getdents_dirent(F)							\
+#define BPF_SYSCALL_FIELDS_getdents_dirent(F) BPF_SYSCALL_LIST(					\
 	BPF_SYSCALL_HEAD(F, __s32) BPF_SYSCALL_OBJECT(F)					\
 	F(VAL,	__u32,	type,		0,	RW, RW,	"the entry's DT_*")			\
 	F(VAL,	__u64,	ino,		0,	RW, RW,	"the entry's inode number")		\
-	BPF_SYSCALL_DATA(F, "bytes of the entry's name, with no NUL")
+	BPF_SYSCALL_DATA(F, "bytes of the entry's name, with no NUL"))
 
 /* Declares one field. 64-bit fields are aligned alike for 32-bit user space. */
-#define BPF_SYSCALL_DECLARE(kind, type, name, n, entry, exit, text)				\
+#define BPF_SYSCALL_DECLARE(kind, type, name, n, ...)						\
 	BPF_SYSCALL_DECLARE_##kind(type, name, n)
-#define BPF_SYSCALL_DECLARE_VAL(type, name, n)							\
-	type name __attribute__((aligned(sizeof(type))));
+#define BPF_SYSCALL_DECLARE_VAL(type, name, ...) BPF_SYSCALL_LIST(				\
+	type name __attribute__((aligned(sizeof(type))));)
 #define BPF_SYSCALL_DECLARE_LEN(type, name, n)	BPF_SYSCALL_DECLARE_VAL(type, name, n)
-#define BPF_SYSCALL_DECLARE_ARRAY(type, name, n)						\
-	type name[n] __attribute__((aligned(8)));
-#define BPF_SYSCALL_DECLARE_SOCK(type, name, n)							\
-	union { struct bpf_sock *name; __u64 :64; } __attribute__((aligned(8)));
+#define BPF_SYSCALL_DECLARE_ARRAY(type, name, n) BPF_SYSCALL_LIST(				\
+	type name[n] __attribute__((aligned(8)));)
+#define BPF_SYSCALL_DECLARE_SOCK(type, name, ...) BPF_SYSCALL_LIST(				\
+	union { struct bpf_sock *name; __u64 name##_bits; } __attribute__((aligned(8)));)
 
 /*
  * The attach types lie apart from enum bpf_attach_type, which has to fit a
@@ -296,11 +299,13 @@
  */
 #define BPF_CGROUP_SYSCALL_BASE 0x1000
 
-#define BPF_SYSCALL_ENUM_STEP(name, NAME, id, ...)						\
-	BPF_CGROUP_SYSCALL_##NAME = BPF_CGROUP_SYSCALL_BASE + 2 * (id),
-#define BPF_SYSCALL_ENUM_HOOK(name, NAME, id, ...)						\
+#define BPF_SYSCALL_ENUM_STEP(name, NAME, id, ...) BPF_SYSCALL_LIST(				\
 	BPF_CGROUP_SYSCALL_##NAME = BPF_CGROUP_SYSCALL_BASE + 2 * (id),				\
-	BPF_CGROUP_SYSCALL_##NAME##_EXIT,
+)
+#define BPF_SYSCALL_ENUM_HOOK(name, NAME, id, ...) BPF_SYSCALL_LIST(				\
+	BPF_CGROUP_SYSCALL_##NAME = BPF_CGROUP_SYSCALL_BASE + 2 * (id),				\
+	BPF_CGROUP_SYSCALL_##NAME##_EXIT,							\
+)
 
 enum bpf_cgroup_syscall_attach_type {
 	BPF_CGROUP_SYSCALL_HOOKS(BPF_SYSCALL_ENUM_HOOK, BPF_SYSCALL_ENUM_STEP)
@@ -309,11 +314,13 @@ enum bpf_cgroup_syscall_attach_type {
 
 struct bpf_sock;
 
-#define BPF_SYSCALL_STRUCT_STEP(name, ...)							\
-	struct bpf_cgroup_syscall_##name { BPF_SYSCALL_FIELDS_##name(BPF_SYSCALL_DECLARE) };
-#define BPF_SYSCALL_STRUCT_HOOK(name, ...)							\
+#define BPF_SYSCALL_STRUCT_STEP(name, ...) BPF_SYSCALL_LIST(					\
+	struct bpf_cgroup_syscall_##name { BPF_SYSCALL_FIELDS_##name(BPF_SYSCALL_DECLARE) };)
+#define BPF_SYSCALL_STRUCT_HOOK(name, ...) BPF_SYSCALL_LIST(					\
 	struct bpf_cgroup_syscall_##name { BPF_SYSCALL_FIELDS_##name(BPF_SYSCALL_DECLARE) };	\
-	struct bpf_cgroup_syscall_##name##_exit { BPF_SYSCALL_FIELDS_##name(BPF_SYSCALL_DECLARE) };
+	struct bpf_cgroup_syscall_##name##_exit {						\
+		BPF_SYSCALL_FIELDS_##name(BPF_SYSCALL_DECLARE)					\
+	};)
 
 BPF_CGROUP_SYSCALL_HOOKS(BPF_SYSCALL_STRUCT_HOOK, BPF_SYSCALL_STRUCT_STEP)
 

@@ -30,11 +30,17 @@ struct __kernel_sockaddr_storage;
 struct socket;
 union bpf_attr;
 
-#define CGROUP_SYSCALL_ID(name, NAME, id, ...) CGROUP_SYSCALL_##NAME = (id),
+/* clang-format off */
+#define CGROUP_SYSCALL_ID(name, NAME, id, ...) BPF_SYSCALL_LIST(	\
+	CGROUP_SYSCALL_##NAME = (id),					\
+)
 
 enum cgroup_syscall_id {
-	BPF_CGROUP_SYSCALL_HOOKS(CGROUP_SYSCALL_ID, CGROUP_SYSCALL_ID) CGROUP_SYSCALL_NR_IDS
+	BPF_CGROUP_SYSCALL_HOOKS(CGROUP_SYSCALL_ID, CGROUP_SYSCALL_ID)
+	CGROUP_SYSCALL_NR_IDS
 };
+
+/* clang-format on */
 
 /* A slot is an attach type less its base: twice the id, plus one for an exit. */
 #define CGROUP_SYSCALL_NR_SLOTS (2 * CGROUP_SYSCALL_NR_IDS)
@@ -126,9 +132,9 @@ void cgroup_syscall_release(struct cgroup *cgrp);
 
 #else
 
-#define cgroup_syscall_enabled(OP) false
-#define cgroup_syscall_current_hooks(op) false
-#define cgroup_syscall_current_selects(nr, compat) false
+#define cgroup_syscall_enabled(...) false
+#define cgroup_syscall_current_hooks(...) false
+#define cgroup_syscall_current_selects(...) false
 
 static inline void cgroup_syscall_inherit(struct cgroup *cgrp)
 {

@@ -97,10 +97,11 @@ static int read_back(struct cgroup_syscall_control *ctl, size_t used)
 /* After the receive: points @msg at the caller's buffer again, and leaves ctl->buf for programs. */
 int cgroup_syscall_control_collect(struct cgroup_syscall_control *ctl, struct msghdr *msg)
 {
-	if (!ctl->bounced)
-		return msg->msg_controllen < ctl->room ?
-			       read_back(ctl, ctl->room - msg->msg_controllen) :
-			       0;
+	if (!ctl->bounced) {
+		size_t used = ctl->room - msg->msg_controllen;
+
+		return used ? read_back(ctl, used) : 0;
+	}
 
 	ctl->len -= msg->msg_controllen;
 	msg->msg_control_user = ctl->user;
@@ -150,8 +151,8 @@ static void put_messages(struct msghdr *msg, struct msghdr *list)
 int cgroup_syscall_control_deliver(struct cgroup_syscall_control *ctl, struct msghdr *msg,
 				   const void *rewritten, u32 len)
 {
+	size_t withheld = 0;
 	struct msghdr list;
-	size_t withheld;
 
 	if (!rewritten && !ctl->bounced)
 		return 0;
@@ -161,9 +162,8 @@ int cgroup_syscall_control_deliver(struct cgroup_syscall_control *ctl, struct ms
 		return -EINVAL;
 
 	/* The descriptors are open already, so their messages must not be the ones cut off. */
-	withheld = ctl->kept_len ?
-			   ctl->room - ALIGN_DOWN(ctl->room - ctl->kept_len, caller_alignment(ctl)) :
-			   0;
+	if (ctl->kept_len)
+		withheld = ctl->room - ALIGN_DOWN(ctl->room - ctl->kept_len, caller_alignment(ctl));
 	msg->msg_control_user = ctl->user;
 	msg->msg_controllen = ctl->room - withheld;
 	put_messages(msg, &list);

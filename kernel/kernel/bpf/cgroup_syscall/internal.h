@@ -15,9 +15,9 @@
  * include that header after any vmlinux.h.
  */
 /* clang-format off */
-#define INIT_VAL(name, n)
-#define INIT_ARRAY(name, n)
-#define INIT_SOCK(name, n)
+#define INIT_VAL(...)
+#define INIT_ARRAY(...)
+#define INIT_SOCK(...)
 #define INIT_LEN(name, n) ctx->kern.len = &ctx->name, ctx->kern.max_len = (n),
 #define INIT_FIELD(kind, type, name, n, ...) INIT_##kind(name, n)
 
@@ -26,7 +26,8 @@
 		struct bpf_cgroup_syscall_kern kern;						\
 		BPF_SYSCALL_FIELDS_##name(BPF_SYSCALL_DECLARE)					\
 	};											\
-	static __always_inline void cgroup_syscall_##name##_init(struct cgroup_syscall_##name *ctx) \
+	static __always_inline									\
+	void cgroup_syscall_##name##_init(struct cgroup_syscall_##name *ctx)			\
 	{											\
 		memset(ctx, 0, sizeof(*ctx));							\
 		BPF_SYSCALL_FIELDS_##name(INIT_FIELD) (void)0;					\
@@ -37,6 +38,7 @@ BPF_CGROUP_SYSCALL_HOOKS(DEFINE_CONTEXT, DEFINE_CONTEXT)
 /* How every typed context starts. */
 struct cgroup_syscall_head {
 	struct bpf_cgroup_syscall_kern kern;
+
 	BPF_SYSCALL_HEAD(BPF_SYSCALL_DECLARE, __s32)
 };
 
@@ -129,7 +131,6 @@ static inline void cgroup_syscall_done(struct bpf_cgroup_syscall_kern *kern)
 #define cgroup_syscall_set_object(ctx, path)                           \
 	do {                                                           \
 		const struct inode *__inode = d_inode((path)->dentry); \
-                                                                       \
 		(ctx)->kern.object = (path);                           \
 		(ctx)->obj_ino = __inode->i_ino;                       \
 		(ctx)->obj_dev = new_encode_dev(__inode->i_sb->s_dev); \

@@ -13,7 +13,7 @@
 
 DEFINE_STATIC_KEY_ARRAY_FALSE(cgroup_syscall_keys, CGROUP_SYSCALL_NR_IDS);
 
-static_assert(CGROUP_SYSCALL_NR_SLOTS <= BITS_PER_TYPE(u64));
+static_assert(BITS_PER_TYPE(u64) >= CGROUP_SYSCALL_NR_SLOTS);
 
 /* The level of a cgroup with no links on it or above it. */
 static struct cgroup_syscall_level no_level;

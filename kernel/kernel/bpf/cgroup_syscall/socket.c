@@ -172,6 +172,7 @@ int cgroup_syscall_connect(struct file *file, int fd, void *addr, int addrlen, i
 {
 	struct cgroup_syscall_connect ctx __uninitialized;
 	struct socket *sock = sock_from_file(file);
+	bool answered;
 	int err;
 
 	if (!sock)
@@ -183,11 +184,10 @@ int cgroup_syscall_connect(struct file *file, int fd, void *addr, int addrlen, i
 	ctx.addrlen = addrlen;
 	memcpy(ctx.ss_data, addr, addrlen);
 
-	if (cgroup_syscall_enter(&ctx.kern, CGROUP_SYSCALL_CONNECT))
-		err = ctx.ret;
-	else
-		err = cgroup_syscall_bind_requested(&ctx.kern, sock) ?:
-			      __sys_connect_file(file, (void *)ctx.ss_data, ctx.addrlen, file_flags);
+	answered = cgroup_syscall_enter(&ctx.kern, CGROUP_SYSCALL_CONNECT);
+	err = answered ? ctx.ret : cgroup_syscall_bind_requested(&ctx.kern, sock);
+	if (!answered && !err)
+		err = __sys_connect_file(file, (void *)ctx.ss_data, ctx.addrlen, file_flags);
 	cgroup_syscall_done(&ctx.kern);
 	return cgroup_syscall_exit(&ctx.kern, CGROUP_SYSCALL_CONNECT, err);
 }

@@ -7,7 +7,7 @@
 #include "internal.h"
 
 /* clang-format off */
-#define DESCRIBE_FIELD(_kind, type, name, n, entry, exit, text) {				\
+#define DESCRIBE_FIELD(_kind, type, name, n, entry, exit, ...) {				\
 	.offset = offsetof(typeof(*ctx), name) - CTX_OFFSET,					\
 	.size = FIELD_##_kind == FIELD_SOCK ? sizeof(u64) : sizeof(ctx->name),			\
 	.kind = FIELD_##_kind,									\
@@ -29,7 +29,8 @@
 
 BPF_CGROUP_SYSCALL_HOOKS(DESCRIBE_CONTEXT, DESCRIBE_CONTEXT)
 
-#define ROW(name, id, OP, exit, ...) [id] = {							\
+#define ROW(name, id, OP, exit, ...)								\
+[id] = {											\
 	.fields = name##_fields,								\
 	.size = sizeof(struct cgroup_syscall_##name) - CTX_OFFSET,				\
 	.op = CGROUP_SYSCALL_##OP,								\
