@@ -1,0 +1,275 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Port spaces: separate sets of ports inside one network namespace.
+ * See Documentation/networking/port_space.rst.
+ *
+ * Two tags matter to a packet. Its origin is the tag of the local socket that
+ * sent it, and travels in the skb. Its space is the tag of the sockets that
+ * may receive it, and follows from the origin and the addresses.
+ */
+#ifndef _NET_PORT_SPACE_H
+#define _NET_PORT_SPACE_H
+
+#include <linux/hash.h>
+#include <linux/in.h>
+#include <linux/jump_label.h>
+#include <linux/skbuff.h>
+#include <net/ipv6.h>
+#include <net/sock.h>
+
+/* The space of packets that nobody may receive. No socket has this tag. */
+#define PORT_SPACE_NONE U32_MAX
+
+int port_space_reserve(struct net *net, const struct in6_addr *prefix, u32 len);
+int port_space_release(struct net *net, const struct in6_addr *prefix, u32 len);
+int port_space_assign(struct net *net, const struct in6_addr *addr, u32 tag);
+int port_space_unassign(struct net *net, const struct in6_addr *addr, u32 tag);
+int port_space_join(struct sock *sk, u32 tag);
+
+u32 __port_space_owner4(const struct net *net, __be32 addr);
+u32 __port_space_owner6(const struct net *net, const struct in6_addr *addr);
+bool __port_space_has_addr6(const struct sock *sk, const struct in6_addr *addr,
+			    bool on_device);
+int __port_space_source4(const struct sock *sk, __be32 daddr, __be32 *saddr);
+int __port_space_source6(const struct sock *sk, struct flowi6 *fl6);
+u32 __port_space_of_skb(const struct net *net, const struct sk_buff *skb);
+bool __port_space_is_loopback(const struct sk_buff *skb);
+bool __port_space_reject(const struct net *net, struct sk_buff *skb);
+
+#ifdef CONFIG_NET_PORT_SPACE
+DECLARE_STATIC_KEY_FALSE(port_space_key);
+
+/* Until this turns true, every tag is 0. It never turns false again. */
+static __always_inline bool port_space_enabled(void)
+{
+	return static_branch_unlikely(&port_space_key);
+}
+
+/* A socket's tag is fixed before the socket enters any lookup table. */
+static inline void sk_set_port_space(struct sock *sk, u32 tag)
+{
+	sk->__sk_common.skc_port_space = tag;
+}
+
+static inline u32 skb_port_space(const struct sk_buff *skb)
+{
+	return port_space_enabled() && skb ? skb->port_space : 0;
+}
+
+static inline void skb_set_port_space(struct sk_buff *skb, u32 tag)
+{
+	if (port_space_enabled())
+		skb->port_space = tag;
+}
+#else
+static inline bool port_space_enabled(void)
+{
+	return false;
+}
+
+static inline void sk_set_port_space(struct sock *sk, u32 tag)
+{
+}
+
+static inline u32 skb_port_space(const struct sk_buff *skb)
+{
+	return 0;
+}
+
+static inline void skb_set_port_space(struct sk_buff *skb, u32 tag)
+{
+}
+#endif
+
+/* Also valid for request and time-wait sockets. */
+static inline u32 sk_port_space(const struct sock *sk)
+{
+	return port_space_enabled() ? __sk_port_space(sk) : 0;
+}
+
+static inline bool sk_in_port_space(const struct sock *sk, u32 tag)
+{
+	return !port_space_enabled() || __sk_port_space(sk) == tag;
+}
+
+static inline bool sk_same_port_space(const struct sock *a,
+				      const struct sock *b)
+{
+	return sk_in_port_space(a, __sk_port_space(b));
+}
+
+/* Untagged sockets may inspect every space, tagged ones only their own. */
+static inline bool sk_port_space_visible(const struct sock *sk,
+					 const struct sock *viewer)
+{
+	return !sk_port_space(viewer) || sk_same_port_space(sk, viewer);
+}
+
+/*
+ * Mix a tag into a hash or a hash's input, so that a port which many spaces
+ * use does not become one long chain.
+ *
+ * Tag 0 changes nothing, and every step can be undone, so one key never gives
+ * the same result for two tags. The established table relies on that: equal
+ * tuples with equal sk_hash have equal tags.
+ */
+static inline u32 port_space_hash(u32 tag, u32 key)
+{
+	if (!port_space_enabled() || !tag)
+		return key;
+
+	tag *= GOLDEN_RATIO_32;
+	tag ^= tag >> 16;
+	tag *= GOLDEN_RATIO_32;
+	return key ^ tag ^ (tag >> 16);
+}
+
+static inline u32 sk_port_space_hash(const struct sock *sk, u32 key)
+{
+	return port_space_hash(sk_port_space(sk), key);
+}
+
+/*
+ * The tag that completes a connection's identity. Every space has the loopback
+ * addresses, so only a tuple with one of those needs it. Other tuples are
+ * unique in the namespace, and are found without consulting any table.
+ */
+static inline u32 port_space_of_tuple4(u32 origin, __be32 a, __be32 b)
+{
+	if (!port_space_enabled() || !origin)
+		return 0;
+	return ipv4_is_loopback(a) || ipv4_is_loopback(b) ? origin : 0;
+}
+
+static inline u32 port_space_of_tuple6(u32 origin, const struct in6_addr *a,
+				       const struct in6_addr *b)
+{
+	if (!port_space_enabled() || !origin)
+		return 0;
+	return ipv6_addr_loopback(a) || ipv6_addr_loopback(b) ? origin : 0;
+}
+
+/*
+ * The space of a unicast packet. Programs trust peers at a loopback address,
+ * so such a source is never shown to another space.
+ */
+static inline u32 port_space_lookup4(const struct net *net, u32 origin,
+				     __be32 saddr, __be32 daddr)
+{
+	u32 owner;
+
+	if (!port_space_enabled())
+		return 0;
+	if (ipv4_is_loopback(daddr))
+		return origin;
+
+	owner = __port_space_owner4(net, daddr);
+	if (ipv4_is_loopback(saddr) && owner != origin)
+		return PORT_SPACE_NONE;
+	return owner;
+}
+
+static inline u32 port_space_lookup6(const struct net *net, u32 origin,
+				     const struct in6_addr *saddr,
+				     const struct in6_addr *daddr)
+{
+	u32 owner;
+
+	if (!port_space_enabled())
+		return 0;
+	if (ipv6_addr_loopback(daddr))
+		return origin;
+
+	owner = __port_space_owner6(net, daddr);
+	if (ipv6_addr_loopback(saddr) && owner != origin)
+		return PORT_SPACE_NONE;
+	return owner;
+}
+
+static inline u32 port_space_of_skb(const struct net *net,
+				    const struct sk_buff *skb)
+{
+	return port_space_enabled() ? __port_space_of_skb(net, skb) : 0;
+}
+
+/* May @sk bind to @addr, which the routing table says is local? */
+static inline bool port_space_has_addr4(const struct sock *sk, __be32 addr)
+{
+	return !port_space_enabled() || !addr || ipv4_is_loopback(addr) ||
+	       __port_space_owner4(sock_net(sk), addr) == __sk_port_space(sk);
+}
+
+/* May @sk use @addr? @on_device is the answer without port spaces. */
+static inline bool port_space_has_addr6(const struct sock *sk,
+					const struct in6_addr *addr,
+					bool on_device)
+{
+	if (!port_space_enabled())
+		return on_device;
+	return __port_space_has_addr6(sk, addr, on_device);
+}
+
+/* Before routing: check the source address, or choose one if there is none. */
+static inline int port_space_source4(const struct sock *sk, __be32 daddr,
+				     __be32 *saddr)
+{
+	if (!port_space_enabled() || (!__sk_port_space(sk) && !*saddr))
+		return 0;
+	return __port_space_source4(sk, daddr, saddr);
+}
+
+static inline int port_space_source6(const struct sock *sk, struct flowi6 *fl6)
+{
+	return port_space_enabled() && sk ? __port_space_source6(sk, fl6) : 0;
+}
+
+/* Leaves alone what port_space_reply() gave a control socket's packet. */
+static inline void port_space_output(struct sk_buff *skb, const struct sock *sk)
+{
+	if (sk_port_space(sk))
+		skb_set_port_space(skb, __sk_port_space(sk));
+}
+
+static inline void skb_copy_port_space(struct sk_buff *to,
+				       const struct sk_buff *from)
+{
+	skb_set_port_space(to, skb_port_space(from));
+}
+
+/* The packet corked on @ctl_sk answers @skb, and returns to its origin. */
+static inline void port_space_reply(struct sock *ctl_sk,
+				    const struct sk_buff *skb)
+{
+	if (skb_port_space(skb) && !skb_queue_empty(&ctl_sk->sk_write_queue))
+		skb_copy_port_space(__skb_peek(&ctl_sk->sk_write_queue), skb);
+}
+
+/* Is @skb on the private loopback of a tagged space? */
+static inline bool port_space_is_private(const struct sk_buff *skb)
+{
+	return skb_port_space(skb) && __port_space_is_loopback(skb);
+}
+
+/*
+ * Both ends of a loopback connection share a space, even if BPF or netfilter
+ * steered its first packet to a listener in another.
+ */
+static inline void port_space_init_req(struct sock *req_sk,
+				       const struct sk_buff *skb)
+{
+	if (port_space_enabled() &&
+	    !sk_in_port_space(req_sk, skb_port_space(skb)) &&
+	    __port_space_is_loopback(skb))
+		sk_set_port_space(req_sk, skb_port_space(skb));
+}
+
+/*
+ * If @skb is for a reserved address that nobody has, tell the sender that the
+ * host is unreachable and return true. Does not consume @skb.
+ */
+static inline bool port_space_reject(const struct net *net, struct sk_buff *skb)
+{
+	return port_space_enabled() && __port_space_reject(net, skb);
+}
+
+#endif /* _NET_PORT_SPACE_H */

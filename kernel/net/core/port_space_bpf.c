@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The kfuncs through which BPF hands out port spaces. */
+
+#include <linux/bpf.h>
+#include <linux/bpf_verifier.h>
+#include <linux/btf.h>
+#include <linux/btf_ids.h>
+#include <linux/capability.h>
+#include <linux/nsproxy.h>
+#include <net/port_space.h>
+
+static int change_table(int (*op)(struct net *, const struct in6_addr *, u32),
+			const struct in6_addr *addr, u32 arg)
+{
+	struct in6_addr copy;
+	struct net *net;
+
+	/* A timer or workqueue callback would borrow someone's capabilities. */
+	if (!in_task() || current->flags & PF_KTHREAD)
+		return -EPERM;
+
+	net = current->nsproxy->net_ns;
+	if (!ns_capable(net->user_ns, CAP_NET_ADMIN))
+		return -EPERM;
+
+	/* The program's memory may be unaligned, or a map value in flux. */
+	memcpy(&copy, addr, sizeof(copy));
+	return op(net, &copy, arg);
+}
+
+__bpf_kfunc_start_defs();
+
+/**
+ * bpf_sk_set_port_space() - Put a new socket in a port space
+ * @sk: a socket that is being created, and has no file yet
+ * @tag: the space, or 0 for the namespace's own
+ *
+ * Return: 0, -EBUSY if @sk is not new, -EOPNOTSUPP if its protocol has no port
+ * spaces, -ENODEV if its namespace never reserved a range, or -EINVAL if @tag
+ * is U32_MAX.
+ */
+__bpf_kfunc int bpf_sk_set_port_space(struct sock *sk, u32 tag)
+{
+	return port_space_join(sk, tag);
+}
+
+/**
+ * bpf_sk_port_space() - Read a socket's port space
+ * @sk: any socket
+ *
+ * Return: the tag, which is 0 for the namespace's own space.
+ */
+__bpf_kfunc u32 bpf_sk_port_space(const struct sock *sk)
+{
+	return sk_port_space(sk);
+}
+
+/**
+ * bpf_port_space_reserve() - Set a range of addresses aside for port spaces
+ * @prefix: the first address, v4-mapped for IPv4
+ * @len: the prefix length, out of 128
+ *
+ * Return: 0, -EEXIST if the range is reserved, -EADDRINUSE if it overlaps
+ * another, -EINVAL if it is malformed or has loopback, multicast or unspecified
+ * addresses, -ENOSPC past 64 ranges, -ENOMEM or -EPERM.
+ */
+__bpf_kfunc int bpf_port_space_reserve(const struct in6_addr *prefix, u32 len)
+{
+	return change_table(port_space_reserve, prefix, len);
+}
+
+/**
+ * bpf_port_space_release() - Forget a range and the addresses assigned in it
+ * @prefix: as given to bpf_port_space_reserve()
+ * @len: as given to bpf_port_space_reserve()
+ *
+ * Return: 0, -ENOENT or -EPERM.
+ */
+__bpf_kfunc int bpf_port_space_release(const struct in6_addr *prefix, u32 len)
+{
+	return change_table(port_space_release, prefix, len);
+}
+
+/**
+ * bpf_port_space_assign() - Give a reserved address to a port space
+ * @addr: the address, v4-mapped for IPv4
+ * @tag: the space, or 0 for the namespace's own
+ *
+ * Return: 0, -EEXIST if @tag has @addr, -EADDRINUSE if another space has it,
+ * -EADDRNOTAVAIL if it is not reserved, -ENOSPC if @tag has 64 addresses,
+ * -EINVAL if @tag is U32_MAX, -ENOMEM or -EPERM.
+ */
+__bpf_kfunc int bpf_port_space_assign(const struct in6_addr *addr, u32 tag)
+{
+	return change_table(port_space_assign, addr, tag);
+}
+
+/**
+ * bpf_port_space_unassign() - Take an address back from a port space
+ * @addr: the address, v4-mapped for IPv4
+ * @tag: the space that has it
+ *
+ * Return: 0, -ENOENT unless @tag has @addr, or -EPERM.
+ */
+__bpf_kfunc int bpf_port_space_unassign(const struct in6_addr *addr, u32 tag)
+{
+	return change_table(port_space_unassign, addr, tag);
+}
+
+__bpf_kfunc_end_defs();
+
+BTF_KFUNCS_START(port_space_sock_ids)
+BTF_ID_FLAGS(func, bpf_sk_set_port_space, KF_TRUSTED_ARGS)
+BTF_ID_FLAGS(func, bpf_sk_port_space, KF_TRUSTED_ARGS)
+BTF_KFUNCS_END(port_space_sock_ids)
+
+BTF_KFUNCS_START(port_space_table_ids)
+BTF_ID_FLAGS(func, bpf_port_space_reserve, KF_TRUSTED_ARGS | KF_SLEEPABLE)
+BTF_ID_FLAGS(func, bpf_port_space_release, KF_TRUSTED_ARGS | KF_SLEEPABLE)
+BTF_ID_FLAGS(func, bpf_port_space_assign, KF_TRUSTED_ARGS | KF_SLEEPABLE)
+BTF_ID_FLAGS(func, bpf_port_space_unassign, KF_TRUSTED_ARGS | KF_SLEEPABLE)
+BTF_KFUNCS_END(port_space_table_ids)
+
+BTF_ID_LIST_SINGLE(port_space_setter_id, func, bpf_sk_set_port_space)
+
+/* LSM programs share their kfuncs with tracing ones, which only observe. */
+static int port_space_lsm_filter(const struct bpf_prog *prog, u32 kfunc_id)
+{
+	if (kfunc_id == port_space_setter_id[0] &&
+	    resolve_prog_type(prog) != BPF_PROG_TYPE_LSM)
+		return -EACCES;
+	return 0;
+}
+
+static const struct btf_kfunc_id_set port_space_cgroup_set = {
+	.owner = THIS_MODULE,
+	.set = &port_space_sock_ids,
+};
+
+static const struct btf_kfunc_id_set port_space_lsm_set = {
+	.owner = THIS_MODULE,
+	.set = &port_space_sock_ids,
+	.filter = port_space_lsm_filter,
+};
+
+static const struct btf_kfunc_id_set port_space_table_set = {
+	.owner = THIS_MODULE,
+	.set = &port_space_table_ids,
+};
+
+static int __init port_space_bpf_init(void)
+{
+	int err;
+
+	err = register_btf_kfunc_id_set(BPF_PROG_TYPE_CGROUP_SOCK,
+					&port_space_cgroup_set);
+	err = err ?: register_btf_kfunc_id_set(BPF_PROG_TYPE_LSM,
+					       &port_space_lsm_set);
+	return err ?: register_btf_kfunc_id_set(BPF_PROG_TYPE_SYSCALL,
+						&port_space_table_set);
+}
+late_initcall(port_space_bpf_init);

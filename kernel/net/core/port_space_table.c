@@ -1,0 +1,327 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Changing and listing the table of port space addresses. */
+
+#include <linux/mutex.h>
+#include <linux/proc_fs.h>
+#include <linux/seq_file_net.h>
+#include <linux/slab.h>
+#include <net/net_namespace.h>
+#include <net/port_space.h>
+
+#include "port_space_table.h"
+
+/* Packets walk both lists. */
+#define PORT_SPACE_MAX_RANGES 64
+#define PORT_SPACE_MAX_TAG_ADDRS 64
+
+#define PORT_SPACE_V4_LEN 96
+
+static DEFINE_MUTEX(port_space_mutex);
+
+static struct port_space_table *table_of(const struct net *net)
+{
+	return rcu_dereference_protected(net->port_spaces,
+					 lockdep_is_held(&port_space_mutex));
+}
+
+static void show_addr(struct seq_file *seq, const struct in6_addr *addr)
+{
+	if (ipv6_addr_v4mapped(addr))
+		seq_printf(seq, "%pI4", &addr->s6_addr32[3]);
+	else
+		seq_printf(seq, "%pI6c", addr);
+}
+
+static int __maybe_unused table_show(struct seq_file *seq, void *v)
+{
+	const struct port_space_range *range;
+	const struct port_space_addr *entry;
+	struct port_space_table *table;
+
+	guard(mutex)(&port_space_mutex);
+
+	table = table_of(seq_file_single_net(seq));
+	if (!table)
+		return 0;
+
+	list_for_each_entry(range, &table->ranges, node) {
+		u32 len = range->len;
+
+		if (ipv6_addr_v4mapped(&range->prefix))
+			len -= PORT_SPACE_V4_LEN;
+		seq_puts(seq, "range ");
+		show_addr(seq, &range->prefix);
+		seq_printf(seq, "/%u\n", len);
+
+		list_for_each_entry(entry, &range->addrs, range_node) {
+			seq_puts(seq, "address ");
+			show_addr(seq, &entry->addr);
+			seq_printf(seq, " %u\n", entry->tag);
+		}
+	}
+	return 0;
+}
+
+/* A table stays until its namespace goes, since tagged sockets may. */
+static struct port_space_table *table_create(struct net *net)
+{
+	struct port_space_table *table;
+
+	table = kzalloc(sizeof(*table), GFP_KERNEL_ACCOUNT);
+	if (!table)
+		return NULL;
+
+	INIT_LIST_HEAD(&table->ranges);
+	if (rhashtable_init(&table->by_addr, &port_space_by_addr))
+		goto free_table;
+	if (rhltable_init(&table->by_tag, &port_space_by_tag))
+		goto free_by_addr;
+	if (IS_ENABLED(CONFIG_PROC_FS) &&
+	    !proc_create_net_single("port_spaces", 0400, net->proc_net,
+				    table_show, NULL))
+		goto free_by_tag;
+
+	/* Whoever sees the table may tag a socket, so the key comes first. */
+	static_branch_enable(&port_space_key);
+	rcu_assign_pointer(net->port_spaces, table);
+	return table;
+
+free_by_tag:
+	rhltable_destroy(&table->by_tag);
+free_by_addr:
+	rhashtable_destroy(&table->by_addr);
+free_table:
+	kfree(table);
+	return NULL;
+}
+
+static void addr_remove(struct port_space_table *table,
+			struct port_space_addr *entry)
+{
+	rhltable_remove(&table->by_tag, &entry->tag_node, port_space_by_tag);
+	rhashtable_remove_fast(&table->by_addr, &entry->addr_node,
+			       port_space_by_addr);
+	list_del(&entry->range_node);
+	kfree_rcu(entry, rcu);
+}
+
+static void range_remove(struct port_space_table *table,
+			 struct port_space_range *range)
+{
+	struct port_space_addr *entry, *next;
+
+	list_for_each_entry_safe(entry, next, &range->addrs, range_node) {
+		addr_remove(table, entry);
+		cond_resched();
+	}
+	list_del_rcu(&range->node);
+	kfree_rcu(range, rcu);
+}
+
+static bool prefixes_overlap(const struct in6_addr *a, u32 a_len,
+			     const struct in6_addr *b, u32 b_len)
+{
+	return ipv6_prefix_equal(a, b, min(a_len, b_len));
+}
+
+static bool prefix_is_valid(const struct in6_addr *prefix, u32 len)
+{
+	/* These mean the same in every space, so no space can own them. */
+	static const struct {
+		struct in6_addr prefix;
+		u32 len;
+	} shared[] = {
+		/* :: and ::1, ff00::/8, 0/8, 127/8, 224/4, 255.255.255.255 */
+		{ { .s6_addr = { 0 } }, 127 },
+		{ { .s6_addr = { 0xff } }, 8 },
+		{ { .s6_addr = { [10] = 0xff, 0xff, 0 } }, 104 },
+		{ { .s6_addr = { [10] = 0xff, 0xff, 127 } }, 104 },
+		{ { .s6_addr = { [10] = 0xff, 0xff, 224 } }, 100 },
+		{ { .s6_addr = { [10] = 0xff, 0xff, 255, 255, 255, 255 } }, 128 },
+	};
+	struct in6_addr masked;
+	int i;
+
+	if (len > 128)
+		return false;
+
+	for (i = 0; i < ARRAY_SIZE(shared); i++)
+		if (prefixes_overlap(prefix, len, &shared[i].prefix,
+				     shared[i].len))
+			return false;
+
+	ipv6_addr_prefix(&masked, prefix, len);
+	return ipv6_addr_equal(&masked, prefix);
+}
+
+int port_space_reserve(struct net *net, const struct in6_addr *prefix, u32 len)
+{
+	struct port_space_table *table;
+	struct port_space_range *range;
+	struct in6_addr ones;
+
+	if (!prefix_is_valid(prefix, len))
+		return -EINVAL;
+
+	guard(mutex)(&port_space_mutex);
+
+	table = table_of(net) ?: table_create(net);
+	if (!table)
+		return -ENOMEM;
+
+	list_for_each_entry(range, &table->ranges, node)
+		if (prefixes_overlap(prefix, len, &range->prefix, range->len))
+			return len == range->len ? -EEXIST : -EADDRINUSE;
+	if (list_count_nodes(&table->ranges) >= PORT_SPACE_MAX_RANGES)
+		return -ENOSPC;
+
+	range = kzalloc(sizeof(*range), GFP_KERNEL_ACCOUNT);
+	if (!range)
+		return -ENOMEM;
+
+	memset(&ones, 0xff, sizeof(ones));
+	ipv6_addr_prefix(&range->mask, &ones, len);
+	range->prefix = *prefix;
+	range->len = len;
+	INIT_LIST_HEAD(&range->addrs);
+	list_add_tail_rcu(&range->node, &table->ranges);
+	return 0;
+}
+
+static struct port_space_range *range_find(struct port_space_table *table,
+					   const struct in6_addr *addr)
+{
+	struct port_space_range *range;
+
+	if (!table)
+		return NULL;
+
+	list_for_each_entry(range, &table->ranges, node)
+		if (port_space_range_has(range, addr))
+			return range;
+	return NULL;
+}
+
+int port_space_release(struct net *net, const struct in6_addr *prefix, u32 len)
+{
+	struct port_space_range *range;
+
+	guard(mutex)(&port_space_mutex);
+
+	range = range_find(table_of(net), prefix);
+	if (!range || range->len != len ||
+	    !ipv6_addr_equal(&range->prefix, prefix))
+		return -ENOENT;
+
+	range_remove(table_of(net), range);
+	return 0;
+}
+
+static unsigned int count_addrs(struct port_space_table *table, u32 tag)
+{
+	struct rhlist_head *list, *pos;
+	unsigned int count = 0;
+
+	guard(rcu)();
+
+	list = rhltable_lookup(&table->by_tag, &tag, port_space_by_tag);
+	rhl_for_each_rcu(pos, list)
+		count++;
+	return count;
+}
+
+int port_space_assign(struct net *net, const struct in6_addr *addr, u32 tag)
+{
+	struct port_space_table *table;
+	struct port_space_range *range;
+	struct port_space_addr *entry;
+	int err;
+
+	if (tag == PORT_SPACE_NONE)
+		return -EINVAL;
+
+	guard(mutex)(&port_space_mutex);
+
+	table = table_of(net);
+	range = range_find(table, addr);
+	if (!range)
+		return -EADDRNOTAVAIL;
+
+	entry = rhashtable_lookup_fast(&table->by_addr, addr,
+				       port_space_by_addr);
+	if (entry)
+		return entry->tag == tag ? -EEXIST : -EADDRINUSE;
+	if (count_addrs(table, tag) >= PORT_SPACE_MAX_TAG_ADDRS)
+		return -ENOSPC;
+
+	entry = kzalloc(sizeof(*entry), GFP_KERNEL_ACCOUNT);
+	if (!entry)
+		return -ENOMEM;
+
+	entry->addr = *addr;
+	entry->tag = tag;
+	entry->range = range;
+	entry->serial = table->next_serial++;
+	list_add_tail(&entry->range_node, &range->addrs);
+
+	/* The space can receive at an address before it sends from it. */
+	err = rhashtable_insert_fast(&table->by_addr, &entry->addr_node,
+				     port_space_by_addr);
+	if (!err)
+		err = rhltable_insert(&table->by_tag, &entry->tag_node,
+				      port_space_by_tag);
+	if (err)
+		addr_remove(table, entry);
+	return err;
+}
+
+int port_space_unassign(struct net *net, const struct in6_addr *addr, u32 tag)
+{
+	struct port_space_table *table;
+	struct port_space_addr *entry;
+
+	guard(mutex)(&port_space_mutex);
+
+	table = table_of(net);
+	if (!table)
+		return -ENOENT;
+
+	entry = rhashtable_lookup_fast(&table->by_addr, addr,
+				       port_space_by_addr);
+	if (!entry || entry->tag != tag)
+		return -ENOENT;
+
+	addr_remove(table, entry);
+	return 0;
+}
+
+static void __net_exit port_space_net_exit(struct net *net)
+{
+	struct port_space_range *range, *next;
+	struct port_space_table *table;
+
+	/* No task is left in the namespace to write to its table. */
+	table = rcu_dereference_protected(net->port_spaces, true);
+	if (!table)
+		return;
+
+	remove_proc_entry("port_spaces", net->proc_net);
+	RCU_INIT_POINTER(net->port_spaces, NULL);
+	synchronize_rcu();
+
+	list_for_each_entry_safe(range, next, &table->ranges, node)
+		range_remove(table, range);
+	rhltable_destroy(&table->by_tag);
+	rhashtable_destroy(&table->by_addr);
+	kfree(table);
+}
+
+static struct pernet_operations port_space_net_ops = {
+	.exit = port_space_net_exit,
+};
+
+static int __init port_space_init(void)
+{
+	return register_pernet_subsys(&port_space_net_ops);
+}
+subsys_initcall(port_space_init);
