@@ -1,12 +1,12 @@
 # SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 #
-# syscallbpf_add_bpf(<target> <source.bpf.c>...
+# syscallbpf_add_bpf(<target> <source.bpf.c>
 #                    [NAME <name>] [NO_SKELETON] [COMPILER <clang>]
 #                    [INCLUDE_DIRECTORIES <dir>...] [COMPILE_DEFINITIONS <def>...]
 #                    [COMPILE_OPTIONS <flag>...] [DEPENDS <file or target>...])
 #
 # Builds <name>.bpf.o and <name>.skel.h, which declares struct <name>_bpf, in the current binary
-# directory. <name> is the first source's name without ".bpf.c". Whatever links to <target> can
+# directory. <name> is the source's name without ".bpf.c". Whatever links to <target> can
 # include the skeleton. The target's property SYSCALLBPF_OBJECT is the object's path.
 
 # Sets <out> to what any BPF program needs in order to be compiled for this machine.
@@ -22,15 +22,16 @@ function(syscallbpf_target_flags out)
 	set(${out} ${flags} PARENT_SCOPE)
 endfunction()
 
-function(syscallbpf_add_bpf target)
-	cmake_parse_arguments(PARSE_ARGV 1 arg "NO_SKELETON" "NAME;COMPILER"
+function(syscallbpf_add_bpf target source)
+	cmake_parse_arguments(PARSE_ARGV 2 arg "NO_SKELETON" "NAME;COMPILER"
 		"INCLUDE_DIRECTORIES;COMPILE_DEFINITIONS;COMPILE_OPTIONS;DEPENDS")
-	if(NOT arg_UNPARSED_ARGUMENTS)
-		message(FATAL_ERROR "syscallbpf_add_bpf(${target}): no .bpf.c file was given")
+	# bpftool 7.1 cannot link two files that call the same kernel function.
+	if(arg_UNPARSED_ARGUMENTS)
+		message(FATAL_ERROR "syscallbpf_add_bpf(${target}): unexpected "
+			"\"${arg_UNPARSED_ARGUMENTS}\". An object has one source, which may include others.")
 	endif()
 	if(NOT arg_NAME)
-		list(GET arg_UNPARSED_ARGUMENTS 0 first)
-		get_filename_component(arg_NAME "${first}" NAME_WE)
+		get_filename_component(arg_NAME "${source}" NAME_WE)
 	endif()
 	if(NOT arg_COMPILER)
 		find_program(SYSCALLBPF_CLANG REQUIRED DOC "The compiler of BPF programs"
@@ -56,26 +57,20 @@ function(syscallbpf_add_bpf target)
 
 	set(work "${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${target}.bpf")
 	file(MAKE_DIRECTORY "${work}")
-	set(units)
-	foreach(source IN LISTS arg_UNPARSED_ARGUMENTS)
-		get_filename_component(source "${source}" ABSOLUTE)
-		get_filename_component(base "${source}" NAME)
-		list(LENGTH units index)
-		set(unit "${work}/${index}-${base}.o")
-		add_custom_command(OUTPUT "${unit}"
-			COMMAND "${arg_COMPILER}" "${flags}" -MD -MF "${unit}.d" -c "${source}" -o "${unit}"
-			DEPENDS "${source}" ${arg_DEPENDS}
-			DEPFILE "${unit}.d"
-			COMMENT "Compiling ${base} for ${target}"
-			COMMAND_EXPAND_LISTS VERBATIM)
-		list(APPEND units "${unit}")
-	endforeach()
+	get_filename_component(source "${source}" ABSOLUTE)
+	set(unit "${work}/unit.o")
+	add_custom_command(OUTPUT "${unit}"
+		COMMAND "${arg_COMPILER}" "${flags}" -MD -MF "${unit}.d" -c "${source}" -o "${unit}"
+		DEPENDS "${source}" ${arg_DEPENDS}
+		DEPFILE "${unit}.d"
+		COMMENT "Compiling ${arg_NAME}.bpf.o"
+		COMMAND_EXPAND_LISTS VERBATIM)
 
-	# Linking also drops DWARF, which would be most of the skeleton. BTF keeps the source lines.
+	# Linking drops DWARF, which would be most of the skeleton. BTF keeps the source lines.
 	set(object "${CMAKE_CURRENT_BINARY_DIR}/${arg_NAME}.bpf.o")
 	add_custom_command(OUTPUT "${object}"
-		COMMAND "${SYSCALLBPF_BPFTOOL}" gen object "${object}" ${units}
-		DEPENDS ${units}
+		COMMAND "${SYSCALLBPF_BPFTOOL}" gen object "${object}" "${unit}"
+		DEPENDS "${unit}"
 		COMMENT "Linking ${arg_NAME}.bpf.o"
 		VERBATIM)
 	set(outputs "${object}")

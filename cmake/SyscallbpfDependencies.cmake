@@ -3,3 +3,4 @@
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(SYSCALLBPF_LIBBPF REQUIRED IMPORTED_TARGET GLOBAL libbpf>=1.1)
+pkg_check_modules(SYSCALLBPF_LIBSECCOMP REQUIRED IMPORTED_TARGET GLOBAL libseccomp>=2.5)

@@ -119,21 +119,20 @@ struct syscallbpf_object;
  * @return An object for syscallbpf_object__close(). Fails with ENOEXEC if the file is not a whole
  *         BPF object, and with EINVAL for a wrong section or context type.
  */
-SYSCALLBPF_API struct syscallbpf_object *
-syscallbpf_object__open_file(const char *path, const struct bpf_object_open_opts *opts,
-			     struct syscallbpf_error *err);
+SYSCALLBPF_API struct syscallbpf_object *syscallbpf_object__open_file(
+	const char *path, const struct bpf_object_open_opts *opts, struct syscallbpf_error *err);
 
 /** Like syscallbpf_object__open_file(), for the @p size bytes at @p data, which it copies. */
-SYSCALLBPF_API struct syscallbpf_object *
-syscallbpf_object__open_mem(const void *data, size_t size, const struct bpf_object_open_opts *opts,
-			    struct syscallbpf_error *err);
+SYSCALLBPF_API struct syscallbpf_object *syscallbpf_object__open_mem(
+	const void *data, size_t size, const struct bpf_object_open_opts *opts,
+	struct syscallbpf_error *err);
 
 /**
  * Adopts @p bpf, which is open and not loaded. The caller still owns it, and closes it after the
  * result.
  */
-SYSCALLBPF_API struct syscallbpf_object *
-syscallbpf_object__from_bpf_object(struct bpf_object *bpf, struct syscallbpf_error *err);
+SYSCALLBPF_API struct syscallbpf_object *syscallbpf_object__from_bpf_object(
+	struct bpf_object *bpf, struct syscallbpf_error *err);
 
 /**
  * Adopts a bpftool skeleton: pass `skel->skeleton` after `x_bpf__open()`, then load and attach
@@ -141,16 +140,15 @@ syscallbpf_object__from_bpf_object(struct bpf_object *bpf, struct syscallbpf_err
  * `skel->rodata`, `skel->bss` and the rest work as usual. The caller still owns @p skeleton, and
  * destroys it after closing the result.
  */
-SYSCALLBPF_API struct syscallbpf_object *
-syscallbpf_object__from_skeleton(struct bpf_object_skeleton *skeleton,
-				 struct syscallbpf_error *err);
+SYSCALLBPF_API struct syscallbpf_object *syscallbpf_object__from_skeleton(
+	struct bpf_object_skeleton *skeleton, struct syscallbpf_error *err);
 
 /** Frees @p obj. Its attachments stay in force and stay usable. */
 SYSCALLBPF_API void syscallbpf_object__close(struct syscallbpf_object *obj);
 
 /** @return libbpf's view of @p obj, borrowed, for calls such as `bpf_map__set_max_entries()`. */
-SYSCALLBPF_API struct bpf_object *
-syscallbpf_object__bpf_object(const struct syscallbpf_object *obj);
+SYSCALLBPF_API struct bpf_object *syscallbpf_object__bpf_object(
+	const struct syscallbpf_object *obj);
 
 /**
  * Sets the global variable @p name to the @p size bytes at @p value. After loading, the programs
@@ -188,21 +186,20 @@ SYSCALLBPF_API const char *syscallbpf_object__verifier_log(struct syscallbpf_obj
 struct syscallbpf_program;
 
 /** @return The syscall program whose function is called @p name. Fails with ENOENT. */
-SYSCALLBPF_API struct syscallbpf_program *
-syscallbpf_object__find_program(struct syscallbpf_object *obj, const char *name,
-				struct syscallbpf_error *err);
+SYSCALLBPF_API struct syscallbpf_program *syscallbpf_object__find_program(
+	struct syscallbpf_object *obj, const char *name, struct syscallbpf_error *err);
 
 /** @return The syscall program after @p prev, the first if that is NULL, or NULL at the end. */
-SYSCALLBPF_API struct syscallbpf_program *
-syscallbpf_object__next_program(struct syscallbpf_object *obj, struct syscallbpf_program *prev);
+SYSCALLBPF_API struct syscallbpf_program *syscallbpf_object__next_program(
+	struct syscallbpf_object *obj, struct syscallbpf_program *prev);
 
 /** Runs the next statement with @p prog set to each syscall program of @p obj in turn. */
 #define syscallbpf_object__for_each_program(prog, obj) \
 	for ((prog) = NULL; ((prog) = syscallbpf_object__next_program(obj, prog));)
 
 /** @return libbpf's view of @p prog, for calls such as `bpf_program__set_autoload()`. */
-SYSCALLBPF_API struct bpf_program *
-syscallbpf_program__bpf_program(const struct syscallbpf_program *prog);
+SYSCALLBPF_API struct bpf_program *syscallbpf_program__bpf_program(
+	const struct syscallbpf_program *prog);
 
 /** @return The hook of @p prog. */
 SYSCALLBPF_API int syscallbpf_program__hook(const struct syscallbpf_program *prog);
@@ -280,25 +277,23 @@ struct syscallbpf_attach_opts {
  * @return An attachment for syscallbpf_attachment__close(). Fails with EMEDIUMTYPE if the
  *         directory is not a v2 cgroup, E2BIG if a hook is full, and as pinning does.
  */
-SYSCALLBPF_API struct syscallbpf_attachment *
-syscallbpf_object__attach(struct syscallbpf_object *obj, const char *cgroup_path,
-			  const struct syscallbpf_attach_opts *opts, struct syscallbpf_error *err);
+SYSCALLBPF_API struct syscallbpf_attachment *syscallbpf_object__attach(
+	struct syscallbpf_object *obj, const char *cgroup_path,
+	const struct syscallbpf_attach_opts *opts, struct syscallbpf_error *err);
 
 /** Like syscallbpf_object__attach(), for the open directory @p cgroup_fd, still the caller's. */
-SYSCALLBPF_API struct syscallbpf_attachment *
-syscallbpf_object__attach_fd(struct syscallbpf_object *obj, int cgroup_fd,
-			     const struct syscallbpf_attach_opts *opts,
-			     struct syscallbpf_error *err);
+SYSCALLBPF_API struct syscallbpf_attachment *syscallbpf_object__attach_fd(
+	struct syscallbpf_object *obj, int cgroup_fd, const struct syscallbpf_attach_opts *opts,
+	struct syscallbpf_error *err);
 
 /**
  * Attaches the cgroup programs of @p att to @p cgroup_fd as well, with the same maps. With a
  * reopened pin, this needs no object file and loads nothing.
  * @return A new, independent attachment. Fails as syscallbpf_object__attach() does.
  */
-SYSCALLBPF_API struct syscallbpf_attachment *
-syscallbpf_attachment__copy(struct syscallbpf_attachment *att, int cgroup_fd,
-			    const struct syscallbpf_attach_opts *opts,
-			    struct syscallbpf_error *err);
+SYSCALLBPF_API struct syscallbpf_attachment *syscallbpf_attachment__copy(
+	struct syscallbpf_attachment *att, int cgroup_fd, const struct syscallbpf_attach_opts *opts,
+	struct syscallbpf_error *err);
 
 /** Frees @p att. That detaches it, unless it is pinned or a forked child still holds it. */
 SYSCALLBPF_API void syscallbpf_attachment__close(struct syscallbpf_attachment *att);
@@ -324,8 +319,8 @@ SYSCALLBPF_API int syscallbpf_attachment__pin(struct syscallbpf_attachment *att,
  * @return A handle for syscallbpf_attachment__close(). Fails with ENOENT, with EMEDIUMTYPE if
  *         @p path is something else, and with EPROTO if a later release wrote a newer format.
  */
-SYSCALLBPF_API struct syscallbpf_attachment *
-syscallbpf_attachment__open(const char *path, struct syscallbpf_error *err);
+SYSCALLBPF_API struct syscallbpf_attachment *syscallbpf_attachment__open(
+	const char *path, struct syscallbpf_error *err);
 
 /** Receives the @p path of one pin. Anything but 0 ends the walk and becomes its result. */
 typedef int (*syscallbpf_pin_fn)(void *ctx, const char *path);
@@ -389,8 +384,8 @@ SYSCALLBPF_API int syscallbpf_attachment__for_each_link(struct syscallbpf_attach
 SYSCALLBPF_API const char *syscallbpf_attachment__object_name(struct syscallbpf_attachment *att);
 
 /** @return The path that the cgroup of @p att had when it was attached, owned by @p att. */
-SYSCALLBPF_API const char *
-syscallbpf_attachment__cgroup_path(const struct syscallbpf_attachment *att);
+SYSCALLBPF_API const char *syscallbpf_attachment__cgroup_path(
+	const struct syscallbpf_attachment *att);
 
 /**
  * Finds any loaded program of @p att, attached or not, by the @p name of its function.
@@ -427,25 +422,25 @@ SYSCALLBPF_API struct syscallbpf_map *syscallbpf_object__find_map(struct syscall
 								  struct syscallbpf_error *err);
 
 /** @return The map @p name of @p att, valid until @p att is closed. Fails with ENOENT. */
-SYSCALLBPF_API struct syscallbpf_map *
-syscallbpf_attachment__find_map(struct syscallbpf_attachment *att, const char *name,
-				struct syscallbpf_error *err);
+SYSCALLBPF_API struct syscallbpf_map *syscallbpf_attachment__find_map(
+	struct syscallbpf_attachment *att, const char *name, struct syscallbpf_error *err);
 
 /**
  * Walks the maps of @p att. Those that hold global variables are named after their section, such
  * as ".bss".
- * @return The map after @p prev, the first if that is NULL, or NULL at the end.
+ * @return The map after @p prev, the first if that is NULL, or NULL at the end. errno is then 0,
+ *         unless the walk failed.
  */
-SYSCALLBPF_API struct syscallbpf_map *
-syscallbpf_attachment__next_map(struct syscallbpf_attachment *att,
-				const struct syscallbpf_map *prev);
+SYSCALLBPF_API struct syscallbpf_map *syscallbpf_attachment__next_map(
+	struct syscallbpf_attachment *att, const struct syscallbpf_map *prev);
 
 /**
  * Opens only the map @p name of the attachment pinned at @p path, in a handful of syscalls.
  * @return A map for syscallbpf_map__close(). Fails as syscallbpf_attachment__open() does.
  */
-SYSCALLBPF_API struct syscallbpf_map *
-syscallbpf_map__open_pinned(const char *path, const char *name, struct syscallbpf_error *err);
+SYSCALLBPF_API struct syscallbpf_map *syscallbpf_map__open_pinned(const char *path,
+								  const char *name,
+								  struct syscallbpf_error *err);
 
 /** Frees a @p map that syscallbpf_map__open_pinned() returned. */
 SYSCALLBPF_API void syscallbpf_map__close(struct syscallbpf_map *map);
@@ -579,9 +574,8 @@ SYSCALLBPF_API struct syscallbpf_cgroup *syscallbpf_cgroup__open(const char *pat
  * NULL name is a new, random one.
  * @return A handle for syscallbpf_cgroup__close(). Fails with EEXIST, or EINVAL for a bad name.
  */
-SYSCALLBPF_API struct syscallbpf_cgroup *
-syscallbpf_cgroup__create(const struct syscallbpf_cgroup *parent, const char *name,
-			  struct syscallbpf_error *err);
+SYSCALLBPF_API struct syscallbpf_cgroup *syscallbpf_cgroup__create(
+	const struct syscallbpf_cgroup *parent, const char *name, struct syscallbpf_error *err);
 
 /** Frees the handle @p cgroup. The cgroup itself stays. */
 SYSCALLBPF_API void syscallbpf_cgroup__close(struct syscallbpf_cgroup *cgroup);
