@@ -9,3 +9,4 @@ target_include_directories(selftest_harness PUBLIC harness)
 # Tests are mostly callbacks, whose signatures are fixed.
 target_compile_options(selftest_harness PUBLIC -Wno-unused-parameter)
 target_link_libraries(selftest_harness PUBLIC PkgConfig::SYSCALLBPF_LIBBPF)
+add_subdirectory(portspace)

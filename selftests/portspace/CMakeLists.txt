@@ -1,0 +1,18 @@
+# SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+syscallbpf_add_bpf(portspace_bpf spaces.bpf.c)
+
+add_executable(selftest-portspace
+	bind.c
+	delivery.c
+	diag.c
+	differential.c
+	endpoints.c
+	kfuncs.c
+	lifetime.c
+	main.c
+	spaces.c
+	steering.c
+	tcp.c
+	unix.c
+	world.c)
+target_link_libraries(selftest-portspace PRIVATE portspace_bpf selftest_harness)

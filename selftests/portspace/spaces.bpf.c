@@ -1,0 +1,175 @@
+// SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+/* Lets the tests call the kfuncs, steer packets and measure hash chains. */
+#include <linux/bpf.h>
+#include <linux/in6.h>
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+#include <bpf/bpf_tracing.h>
+
+#include "table_request.h"
+
+char LICENSE[] SEC("license") = "Dual BSD/GPL";
+
+#define AF_UNIX 1
+#define AF_NETLINK 16
+#define LOOPBACK_IFINDEX 1
+#define LONGEST_WALK 200
+
+#define RELOCATED __attribute__((preserve_access_index))
+
+struct hlist_node {
+	struct hlist_node *next;
+} RELOCATED;
+
+struct sock_common {
+	struct hlist_node skc_node;
+	struct hlist_node skc_portaddr_node;
+} RELOCATED;
+
+struct sock {
+	struct sock_common __sk_common;
+} RELOCATED;
+
+struct socket {
+	struct sock *sk;
+} RELOCATED;
+
+struct inet_bind_bucket {
+	struct hlist_node node;
+} RELOCATED;
+
+struct inet_bind2_bucket {
+	struct hlist_node node;
+} RELOCATED;
+
+struct inet_connection_sock {
+	struct inet_bind_bucket *icsk_bind_hash;
+	struct inet_bind2_bucket *icsk_bind2_hash;
+} RELOCATED;
+
+void *bpf_cast_to_kern_ctx(void *ctx) __ksym;
+int bpf_sk_set_port_space(struct sock *sk, __u32 tag) __ksym;
+__u32 bpf_sk_port_space(const struct sock *sk) __ksym;
+int bpf_port_space_reserve(const struct in6_addr *prefix, __u32 len) __ksym;
+int bpf_port_space_release(const struct in6_addr *prefix, __u32 len) __ksym;
+int bpf_port_space_assign(const struct in6_addr *addr, __u32 tag) __ksym;
+int bpf_port_space_unassign(const struct in6_addr *addr, __u32 tag) __ksym;
+
+/* The programs act for this process alone, and only while it is in one call. */
+__u32 caller;
+__u32 new_tag;
+int set_result;
+
+struct {
+	__u32 tag;
+	int retag_result;
+	__u32 chain, portaddr_chain, bind_chain, bind2_chain;
+} inspected;
+
+__u32 redirected;
+
+struct {
+	__uint(type, BPF_MAP_TYPE_SOCKMAP);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, __u64);
+} steered_to SEC(".maps");
+
+static int is_caller(void)
+{
+	return caller && bpf_get_current_pid_tgid() >> 32 == caller;
+}
+
+SEC("syscall")
+int change_table(struct table_request *request)
+{
+	struct in6_addr addr = request->addr;
+
+	switch (request->op) {
+	case TABLE_RESERVE:
+		return bpf_port_space_reserve(&addr, request->arg);
+	case TABLE_RELEASE:
+		return bpf_port_space_release(&addr, request->arg);
+	case TABLE_ASSIGN:
+		return bpf_port_space_assign(&addr, request->arg);
+	default:
+		return bpf_port_space_unassign(&addr, request->arg);
+	}
+}
+
+SEC("cgroup/sock_create")
+int tag_inet(struct bpf_sock *ctx)
+{
+	if (is_caller())
+		set_result = bpf_sk_set_port_space(bpf_cast_to_kern_ctx(ctx), new_tag);
+	return 1;
+}
+
+/* sock_create programs do not run for these families. */
+SEC("lsm/socket_post_create")
+int BPF_PROG(tag_others, struct socket *sock, int family)
+{
+	struct sock *sk = sock->sk;
+
+	if (is_caller() && sk && (family == AF_UNIX || family == AF_NETLINK))
+		set_result = bpf_sk_set_port_space(sk, new_tag);
+	return 0;
+}
+
+/* A chain ends in NULL, or in an odd "nulls" marker. */
+static __u32 chain_length(const void *node)
+{
+	unsigned long next;
+	__u32 length;
+
+	for (length = 1; length < LONGEST_WALK; length++) {
+		bpf_probe_read_kernel(&next, sizeof(next), node);
+		if (!next || next & 1)
+			break;
+		node = (const void *)next;
+	}
+	return length;
+}
+
+SEC("lsm/socket_getsockname")
+int BPF_PROG(inspect, struct socket *sock)
+{
+	struct sock *sk = sock->sk;
+	struct inet_connection_sock *icsk = (void *)sk;
+	struct inet_bind2_bucket *bucket2;
+	struct inet_bind_bucket *bucket;
+
+	if (!is_caller() || !sk)
+		return 0;
+
+	inspected.tag = bpf_sk_port_space(sk);
+	inspected.retag_result = bpf_sk_set_port_space(sk, inspected.tag + 1);
+
+	bucket = BPF_CORE_READ(icsk, icsk_bind_hash);
+	bucket2 = BPF_CORE_READ(icsk, icsk_bind2_hash);
+	inspected.chain = chain_length(&sk->__sk_common.skc_node);
+	inspected.portaddr_chain = chain_length(&sk->__sk_common.skc_portaddr_node);
+	inspected.bind_chain = chain_length(&bucket->node);
+	inspected.bind2_chain = chain_length(&bucket2->node);
+	return 0;
+}
+
+SEC("sk_lookup")
+int steer(struct bpf_sk_lookup *ctx)
+{
+	struct bpf_sock *sk = bpf_map_lookup_elem(&steered_to, &(__u32){ 0 });
+
+	if (sk) {
+		bpf_sk_assign(ctx, sk, 0);
+		bpf_sk_release(sk);
+	}
+	return SK_PASS;
+}
+
+/* The packet loses its socket and its route, and never meets the loopback driver. */
+SEC("tc")
+int bypass_loopback(struct __sk_buff *skb)
+{
+	__sync_fetch_and_add(&redirected, 1);
+	return (int)bpf_redirect(LOOPBACK_IFINDEX, BPF_F_INGRESS);
+}

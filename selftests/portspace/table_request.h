@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
+/* The context of the program that changes the address table. */
+#ifndef PORTSPACE_TABLE_REQUEST_H
+#define PORTSPACE_TABLE_REQUEST_H
+
+enum table_op {
+	TABLE_RESERVE,
+	TABLE_RELEASE,
+	TABLE_ASSIGN,
+	TABLE_UNASSIGN
+};
+
+struct table_request {
+	struct in6_addr addr;
+	enum table_op op;
+	unsigned int arg; /* a prefix length or a tag */
+};
+
+#endif /* PORTSPACE_TABLE_REQUEST_H */
