@@ -12,6 +12,10 @@ from lib.kernel.tree import Tree
 from lib.lint.userspace import complaints_of
 from lib.report import Command
 
+# The first asks about MAINTAINERS whenever a patch adds a file. The second objects to macros that
+# expand a table without using each of its columns.
+_IGNORED = "FILE_PATH_CHANGES,MACRO_ARG_UNUSED"
+
 
 def checkpatch(_names: list[str], _fix: bool) -> str:
     """Check the series as it would be posted, which has the new files in it."""
@@ -19,9 +23,9 @@ def checkpatch(_names: list[str], _fix: bool) -> str:
     with tempfile.TemporaryDirectory() as scratch:
         mails = export.write(pristine, Path(scratch))
         command: Command = [pristine.root / "scripts/checkpatch.pl", f"--root={pristine.root}"]
-        # It asks whether MAINTAINERS needs a change whenever a patch adds a file.
-        options = ["--quiet", "--show-types", "--showfile", "--ignore=FILE_PATH_CHANGES"]
-        return complaints_of([*command, *options, *mails]) if mails else ""
+        options = ["--quiet", "--show-types", "--showfile", f"--ignore={_IGNORED}"]
+        # Its licence check runs python3, and needs modules that only the system's has.
+        return complaints_of(["env", "PATH=/usr/bin:/bin", *command, *options, *mails])
 
 
 def sparse(_names: list[str], _fix: bool) -> str:

@@ -29,6 +29,7 @@ class Suite:
     packages: str = ""
     profile: str = "default"
     cpus: int = 2
+    parallel: bool = False
     memory: str = "2G"
 
 

@@ -52,7 +52,9 @@ def _folder(text: str) -> Path:
 def _parse() -> argparse.Namespace:
     parser = _Parser(prog="tools/vm", description=__doc__, epilog=_EPILOG)
     add = parser.add_argument
-    add("--icount", action="store_true", help="one CPU, whose nanosecond is one instruction")
+    mode = parser.add_mutually_exclusive_group().add_argument
+    mode("--icount", action="store_true", help="one CPU, whose nanosecond is one instruction")
+    mode("--parallel", action="store_true", help="emulate the CPUs at once, not in turns")
     add("--cpus", type=int, choices=range(1, _MAX_CPUS + 1), metavar="N", help="default: 2")
     add("--memory", type=_memory, default="2G", metavar="SIZE", help="default: 2G")
     add("--rw", type=_folder, action="append", default=[], metavar="DIR", help="keep writes here")
@@ -106,6 +108,7 @@ def main() -> int:
         cpus=args.cpus or (1 if args.icount else 2),
         memory=args.memory,
         icount=args.icount,
+        parallel=args.parallel,
         shares=sorted(set(args.rw)),
         kernel_arguments=args.append,
         qemu_arguments=args.qemu,

@@ -14,6 +14,7 @@ class Machine:
     cpus: int = 2
     memory: str = "2G"
     icount: bool = False
+    parallel: bool = False
     shares: Sequence[Path] = ()
     kernel_arguments: Sequence[str] = ()
     qemu_arguments: Sequence[str] = ()
@@ -48,8 +49,10 @@ def command(
     # A busy host makes the guest's checks of its clocks fail.
     kernel_arguments += ["tsc=reliable", "no_timer_check"]
     kernel_arguments.append("dummy.numdummies=0")
-    # Five-level paging slows the emulated MMU.
-    cpu = ["-accel", "tcg", "-cpu", "max,la57=off"]
+    # With a thread for each CPU, QEMU 7.2 can run a stale translation of code that the kernel is
+    # patching, and the guest dies on an int3. Five-level paging slows the emulated MMU.
+    threads = "multi" if machine.parallel else "single"
+    cpu = ["-accel", f"tcg,thread={threads}", "-cpu", "max,la57=off"]
     if machine.icount:
         cpu += ["-icount", "shift=0,sleep=off"]
         kernel_arguments.append("tsc_early_khz=1000000")
