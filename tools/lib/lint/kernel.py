@@ -24,8 +24,8 @@ def checkpatch(_names: list[str], _fix: bool) -> str:
         mails = export.write(pristine, Path(scratch))
         command: Command = [pristine.root / "scripts/checkpatch.pl", f"--root={pristine.root}"]
         options = ["--quiet", "--show-types", "--showfile", f"--ignore={_IGNORED}"]
-        # Its licence check runs python3, and needs modules that only the system's has.
-        return complaints_of(["env", "PATH=/usr/bin:/bin", *command, *options, *mails])
+        # In a git repository it would take the Linux source for one too, and fail.
+        return complaints_of(["env", "-C", scratch, *command, *options, *mails])
 
 
 def sparse(_names: list[str], _fix: bool) -> str:
