@@ -1,0 +1,144 @@
+# SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+"""What a hook costs, beside the other ways to intercept a syscall."""
+
+import sys
+from typing import Any
+
+from lib import userspace
+from lib.bench.tables import Target, table, targets_table
+from lib.kernel import image
+from lib.report import ToolError, capture, say
+from lib.vm import guest
+from lib.vm.qemu import Machine
+
+Results = dict[str, Any]
+
+_PROGRAM = str(userspace.BIN / "bench-hooks")
+_SHOWN_FOR_ALL = ("getppid", "bind")
+_OURS = {
+    "none": "nothing attached",
+    "other-syscall": "programs on other syscalls",
+    "other-cgroup": "typed and raw entry programs on another cgroup",
+    "other-cgroup-all": "the same, with exit and path programs too",
+    "typed": "typed entry program",
+    "typed-both": "typed entry and exit programs",
+    "raw": "raw entry program",
+    "raw-both": "raw entry and exit programs",
+}
+_PEERS = {
+    "seccomp-cached": "seccomp filter on the number alone (cached, so not run)",
+    "seccomp": "seccomp filter on an argument",
+    "lsm": "BPF LSM program",
+    "bind4": "`cgroup/bind4` program",
+    "user-dispatch": "syscall user dispatch",
+    "seccomp-notify": "seccomp notify",
+    "ptrace": "ptrace",
+}
+
+
+def _parse(output: str) -> Results:
+    results: Results = {"quartiles": {}, "sizes": {}}
+    for line in output.splitlines():
+        match line.split():
+            case ["time", mechanism, call, *quartiles]:
+                results["quartiles"].setdefault(mechanism, {})[call] = list(map(int, quartiles))
+            case ["size", name, size]:
+                results["sizes"][name] = int(size)
+            case _:
+                raise ToolError(f"bench-hooks printed {line!r}")
+    return results
+
+
+def _count(profile: str, *mechanisms: str) -> Results:
+    machine = Machine(image.ensure(profile), cpus=1, icount=True)
+    say(f"counting instructions on the {profile} kernel")
+    output = bytearray()
+    command = [_PROGRAM, *mechanisms]
+    outcome = guest.run(machine, command, output.extend, sys.stderr.buffer.write, timeout=1800)
+    if outcome.trouble or outcome.status:
+        raise ToolError(f"{outcome.trouble or 'bench-hooks failed'}\n{outcome.console}")
+    return _parse(output.decode())
+
+
+def measure(native: bool) -> Results:
+    if native:
+        return {"patched": _parse(capture([_PROGRAM]))}
+    return {"patched": _count("default"), "baseline": _count("baseline", "none")}
+
+
+def _medians(kernel: Results) -> dict[str, dict[str, int]]:
+    return {
+        mechanism: {call: quartiles[1] for call, quartiles in calls.items()}
+        for mechanism, calls in kernel["quartiles"].items()
+    }
+
+
+def _added(costs: dict[str, int], floor: dict[str, int]) -> dict[str, int]:
+    return {call: cost - floor[call] for call, cost in costs.items()}
+
+
+def _worst(what: str, added: dict[str, int], limit: int) -> Target:
+    call = max(added, key=lambda name: added[name])
+    measured = f"{min(added.values()):+} to {added[call]:+} (`{call}`)"
+    return Target(what, f"≤ +{limit}", measured, added[call] <= limit)
+
+
+def _targets(added: dict[str, dict[str, int]]) -> list[Target]:
+    bind, raw, seccomp = (
+        added["typed"]["bind"],
+        added["raw"]["getppid"],
+        added["seccomp"]["getppid"],
+    )
+    return [
+        _worst("any syscall, nothing attached", added["none"], 4),
+        Target("`bind`, empty typed program", "≤ +100", f"{bind:+}", bind <= 100),
+        Target(
+            "`getppid`, empty raw program",
+            f"below a seccomp filter's {seccomp:+}",
+            f"{raw:+}",
+            raw < seccomp,
+        ),
+        _worst("a syscall with no program of its own", added["other-syscall"], 25),
+        _worst("a syscall from another cgroup", added["other-cgroup"], 25),
+        _worst("the same, with exit and path programs too", added["other-cgroup-all"], 25),
+    ]
+
+
+def _comparison(cost: dict[str, dict[str, int]]) -> str:
+    def cell(mechanism: str, call: str) -> str:
+        if call not in cost[mechanism]:
+            return "-"
+        return f"{cost[mechanism][call]:,} ({cost[mechanism][call] - cost['none'][call]:+,})"
+
+    labels = {name: _OURS[name] for name in ("none", "typed", "raw")} | _PEERS
+    rows = [[label, *(cell(name, c) for c in _SHOWN_FOR_ALL)] for name, label in labels.items()]
+    return table(["Mechanism", *(f"`{call}`" for call in _SHOWN_FOR_ALL)], rows)
+
+
+def _by_call(floor: dict[str, int], added: dict[str, dict[str, int]]) -> str:
+    rows = [["the call itself", *(f"{cost:,}" for cost in floor.values())]]
+    rows += [
+        [label, *(f"{added[name][call]:+}" if call in added[name] else "-" for call in floor)]
+        for name, label in _OURS.items()
+    ]
+    return table(["", *(f"`{call}`" for call in floor)], rows)
+
+
+def _sizes(patched: dict[str, int], baseline: dict[str, int]) -> str:
+    rows = [
+        [f"`{name}`", f"{size:,}", f"{patched[name] - size:+}"] for name, size in baseline.items()
+    ]
+    return table(["Struct", "Bytes with the options off", "Added"], rows)
+
+
+def render(results: Results) -> str:
+    cost = _medians(results["patched"])
+    added = {name: _added(calls, cost["none"]) for name, calls in cost.items()}
+    if "baseline" not in results:
+        return "\n".join([_comparison(cost), _by_call(cost["none"], added)])
+    floor = _medians(results["baseline"])["none"]
+    added["none"] = _added(cost["none"], floor)
+    sizes = _sizes(results["patched"]["sizes"], results["baseline"]["sizes"])
+    return "\n".join(
+        [targets_table(_targets(added)), _comparison(cost), _by_call(floor, added), sizes]
+    )
