@@ -1,0 +1,173 @@
+// SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "commands.h"
+#include "job.h"
+#include "output.h"
+
+/* From here on no signal but SIGKILL can end us before we have cleaned up. */
+static int take_signals(struct job *job)
+{
+	sigset_t all;
+
+	sigfillset(&all);
+	/* These stop the whole background job, and blocking them changes what the terminal does. */
+	sigdelset(&all, SIGTTIN);
+	sigdelset(&all, SIGTTOU);
+	sigprocmask(SIG_BLOCK, &all, &job->caller_mask);
+	/* If the caller ignored SIGCHLD, there would be no status to wait for. */
+	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &job->caller_sigchld);
+	job->signals = signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK);
+	if (job->signals < 0)
+		complain("cannot receive signals: %s", strerror(errno));
+	return job->signals < 0 ? -1 : 0;
+}
+
+static int restore_signals(void *ctx)
+{
+	const struct job *job = ctx;
+
+	sigaction(SIGCHLD, &job->caller_sigchld, NULL);
+	sigprocmask(SIG_SETMASK, &job->caller_mask, NULL);
+	return 0;
+}
+
+static int add_layer(struct job *job, struct syscallbpf_object *obj)
+{
+	const struct syscallbpf_cgroup *parent = job->depth ? job->cgroups[job->depth - 1] : NULL;
+	struct syscallbpf_cgroup *cgroup;
+	struct syscallbpf_error err;
+
+	cgroup = syscallbpf_cgroup__create(parent, parent ? "inner" : NULL, &err);
+	if (!cgroup)
+		return report(&err);
+	job->cgroups[job->depth] = cgroup;
+	job->attachments[job->depth] =
+		syscallbpf_object__attach_fd(obj, syscallbpf_cgroup__fd(cgroup), NULL, &err);
+	return job->attachments[job->depth++] ? 0 : report(&err);
+}
+
+int job_start(struct job *job, struct syscallbpf_object *const objects[], size_t count,
+	      char *const argv[], struct syscallbpf_spawn_opts *opts)
+{
+	struct syscallbpf_error err;
+
+	*job = (struct job){ .keeper_pipe = -1, .status = W_EXITCODE(EXIT_OURS, 0) };
+	if (take_signals(job))
+		return -1;
+	for (size_t i = 0; i < count; i++) {
+		if (add_layer(job, objects[i]))
+			return -1;
+	}
+	if (job_start_keeper(job))
+		return -1;
+
+	opts->setup = restore_signals;
+	opts->setup_ctx = job;
+	/* The one signal that cannot be passed on. */
+	opts->death_signal = SIGKILL;
+	job->pid = syscallbpf_cgroup__spawn(job->cgroups[job->depth - 1], argv, opts, &err);
+	if (job->pid > 0)
+		return 0;
+	/* The library names the command first when it was the command that failed. */
+	if (!strncmp(err.message, argv[0], strnlen(argv[0], 256)))
+		job->status = W_EXITCODE(err.code == -ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE,
+					 0);
+	return report(&err);
+}
+
+/* Has @number take its usual effect on us, blocked though it is. */
+static void suffer(int number)
+{
+	sigset_t only;
+
+	sigemptyset(&only);
+	sigaddset(&only, number);
+	raise(number);
+	sigprocmask(SIG_UNBLOCK, &only, NULL);
+	sigprocmask(SIG_BLOCK, &only, NULL);
+}
+
+/* A terminal signals the whole foreground group, but tells only the session's leader of a hang-up. */
+static bool is_for_the_command(const struct signalfd_siginfo *info)
+{
+	if (info->ssi_code != SI_KERNEL)
+		return info->ssi_pid != (__u32)getpid();
+	if (info->ssi_signo == SIGHUP || info->ssi_signo == SIGCONT)
+		return getsid(0) == getpid();
+	return info->ssi_signo != SIGINT && info->ssi_signo != SIGQUIT &&
+	       info->ssi_signo != SIGTSTP && info->ssi_signo != SIGWINCH;
+}
+
+static void handle(struct job *job, const struct signalfd_siginfo *info)
+{
+	int number = info->ssi_signo;
+
+	if (number == SIGCHLD) {
+		job->ended = job->ended || waitpid(job->pid, &job->status, WNOHANG) > 0;
+		return;
+	}
+	if (job->ended)
+		job->interrupted |= number != SIGTSTP && number != SIGCONT && number != SIGWINCH;
+	/* A command that has left our process group hears nothing from the terminal. */
+	else if (is_for_the_command(info) ||
+		 (info->ssi_code == SI_KERNEL && getpgid(job->pid) != getpgrp()))
+		kill(job->pid, number);
+	if (number == SIGTSTP)
+		suffer(number);
+}
+
+bool job_wait(struct job *job, int fd, int timeout_ms)
+{
+	struct pollfd fds[] = { { job->signals, POLLIN, 0 }, { fd, POLLIN, 0 } };
+	struct signalfd_siginfo info;
+	int ready = poll(fds, ARRAY_SIZE(fds), timeout_ms);
+
+	while (read(job->signals, &info, sizeof(info)) == sizeof(info))
+		handle(job, &info);
+	return ready;
+}
+
+bool job_is_empty(const struct job *job)
+{
+	return !job->depth || !syscallbpf_cgroup__wait_empty(job->cgroups[0], 0, NULL);
+}
+
+void job_finish(struct job *job)
+{
+	struct syscallbpf_error err;
+
+	if (job_is_empty(job)) {
+		if (job->keeper > 0 && !kill(job->keeper, SIGKILL))
+			waitpid(job->keeper, NULL, 0);
+		if (job->depth && syscallbpf_cgroup__remove(job->cgroups[0], &err))
+			report(&err);
+	}
+	while (job->depth) {
+		job->depth--;
+		syscallbpf_attachment__close(job->attachments[job->depth]);
+		syscallbpf_cgroup__close(job->cgroups[job->depth]);
+	}
+	if (job->keeper_pipe >= 0)
+		close(job->keeper_pipe);
+	if (job->signals >= 0)
+		close(job->signals);
+}
+
+int job_exit_status(const struct job *job)
+{
+	if (!WIFSIGNALED(job->status))
+		return WEXITSTATUS(job->status);
+	/* A shell tells "died of SIGINT" from "exited with 130". Any core dump is the command's. */
+	prctl(PR_SET_DUMPABLE, 0);
+	signal(WTERMSIG(job->status), SIG_DFL);
+	suffer(WTERMSIG(job->status));
+	return 128 + WTERMSIG(job->status);
+}
