@@ -57,7 +57,8 @@ def _job(machine: qemu.Machine, command: Sequence[str], token: str, terminal: bo
     environment = [
         f"PATH={userspace.BIN}:{_SYSTEM_PATH}:{os.environ.get('PATH', '')}".rstrip(":"),
         f"TERM={os.environ.get('TERM', 'dumb')}",
-        *("HOME=/root", "USER=root", "LANG=C.UTF-8"),
+        # QEMU cannot look into the host's /root unless root started it.
+        *("HOME=/run/home", "USER=root", "LANG=C.UTF-8"),
     ]
     # env would take a program with "=" in its path for one more variable.
     launcher = ["/bin/sh", "-c", 'exec "$@"', "sh"] if "=" in command[0] else []

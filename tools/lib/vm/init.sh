@@ -37,6 +37,7 @@ mount -t devtmpfs dev dev
 mkdir -m 1777 dev/pts dev/shm run/lock
 mount -t devpts -o gid=5,mode=620,ptmxmode=666 devpts dev/pts
 mount -t tmpfs shm dev/shm
+mkdir run/home
 cp -P /links/* dev
 ip link set lo up
 
