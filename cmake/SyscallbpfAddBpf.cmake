@@ -41,8 +41,8 @@ function(syscallbpf_add_bpf target source)
 	find_program(SYSCALLBPF_BPFTOOL bpftool REQUIRED PATHS /usr/sbin /sbin DOC "bpftool")
 
 	syscallbpf_target_flags(flags)
-	list(APPEND flags -target bpf -mcpu=v3 -O2 -g -Wall ${SYSCALLBPF_BPF_FLAGS}
-		"-ffile-prefix-map=${CMAKE_SOURCE_DIR}/=")
+	# No -ffile-prefix-map: clang 14 would not find the lines that the verifier quotes.
+	list(APPEND flags -target bpf -mcpu=v3 -O2 -g -Wall ${SYSCALLBPF_BPF_FLAGS})
 	foreach(directory IN LISTS arg_INCLUDE_DIRECTORIES)
 		get_filename_component(directory "${directory}" ABSOLUTE)
 		list(APPEND flags "-I${directory}")

@@ -72,11 +72,10 @@ static int fill_plans(struct syscallbpf_object *obj, struct syscallbpf_error *er
 
 int tracer_load(struct tracer *tracer, const struct tracer *before, const struct tracer_opts *opts)
 {
-	LIBBPF_OPTS(bpf_object_open_opts, open_opts, .object_name = "trace");
 	struct syscallbpf_error err;
 	struct tracer_bpf *skel;
 
-	skel = tracer_bpf__open_opts(&open_opts);
+	skel = tracer_bpf__open();
 	tracer->skel = skel;
 	if (!skel ||
 	    (before &&
