@@ -36,6 +36,9 @@ void test_fail_at(const char *file, int line, const char *format, ...)
 	va_start(args, format);
 	comment(place, format, args);
 	va_end(args);
+	if (test_outcome->context[0])
+		test_note("in: %s", test_outcome->context);
+	test_outcome->context[0] = '\0';
 	_exit(1);
 }
 

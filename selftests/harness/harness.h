@@ -21,7 +21,10 @@
 struct test_suite {
 	/* Runs once, before any test. Returns why the whole suite must be skipped, or NULL. */
 	const char *(*setup)(void);
-	/* CLONE_NEW* namespaces that each test gets to itself. A new network one has lo up. */
+	/*
+	 * CLONE_NEW* namespaces that each test gets to itself. A new network one has lo up, and in
+	 * a new mount one the working directory is a tmpfs of its own.
+	 */
 	int unshare;
 };
 

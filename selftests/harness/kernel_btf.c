@@ -13,7 +13,7 @@ static const struct btf *kernel_btf(void)
 	return btf;
 }
 
-int kernel_syscall_prog_type(void)
+static int find_prog_type(void)
 {
 	const struct btf *btf = kernel_btf();
 	int id = btf ? btf__find_by_name_kind(btf, "bpf_prog_type", BTF_KIND_ENUM) : -1;
@@ -32,7 +32,21 @@ int kernel_syscall_prog_type(void)
 	return -1;
 }
 
+int kernel_syscall_prog_type(void)
+{
+	static int type;
+
+	if (!type)
+		type = find_prog_type();
+	return type;
+}
+
+int kernel_function_id(const char *name)
+{
+	return kernel_btf() ? btf__find_by_name_kind(kernel_btf(), name, BTF_KIND_FUNC) : -1;
+}
+
 bool kernel_has_function(const char *name)
 {
-	return kernel_btf() && btf__find_by_name_kind(kernel_btf(), name, BTF_KIND_FUNC) > 0;
+	return kernel_function_id(name) > 0;
 }

@@ -87,10 +87,12 @@ static void bring_loopback_up(void)
 void sandbox_enter(int unshare_flags)
 {
 	test_cgroup_enter(cgroup);
-	ASSERT_OK(chdir(directory));
 	ASSERT_OK(unshare(unshare_flags));
-	if (unshare_flags & CLONE_NEWNS)
+	if (unshare_flags & CLONE_NEWNS) {
 		ASSERT_OK(mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL));
+		ASSERT_OK(mount("selftest", directory, "tmpfs", 0, "mode=755"));
+	}
+	ASSERT_OK(chdir(directory));
 	if (unshare_flags & CLONE_NEWNET)
 		bring_loopback_up();
 }
