@@ -185,3 +185,17 @@ TEST(netlink_replies_do_not_pile_up_on_a_socket_that_never_reads)
 	ASSERT_GT(queued, 0);
 	ASSERT_LE(queued, BPF_SYSCALL_MAX_REPLY + int_option(fd, SOL_SOCKET, SO_RCVBUF));
 }
+
+TEST(netlink_shows_the_end_of_a_long_request)
+{
+	static char batch[100000];
+	struct script *entry = PUPPET(NETLINK);
+	struct step read = { .kind = STEP_READ, .offset = sizeof(batch) - 4, .size = 16 };
+
+	memcpy(batch + read.offset, "end", 4);
+	script_step(entry, read, NULL);
+	script_answer(entry, 0);
+	ASSERT_EQ(CALL(write, netlink_socket(NETLINK_ROUTE), batch, sizeof(batch)), sizeof(batch));
+	ASSERT_EQ(SEEN(entry, data_len), sizeof(batch));
+	ASSERT_STREQ(entry->out, "end");
+}

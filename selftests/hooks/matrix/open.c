@@ -97,6 +97,21 @@ MATRIX_TEST(open, rewrite, rewrites_the_flags)
 		ASSERT_EQ(fcntl(road_open("file", O_RDONLY, 0), F_GETFD), FD_CLOEXEC);
 }
 
+/* io_uring adds O_NONBLOCK to its first attempt, and takes it off again. */
+ROAD_TEST(open, leaves_o_nonblock_as_the_program_did)
+{
+	write_file("file", "text");
+	for (int asked = 0; asked <= O_NONBLOCK; asked += O_NONBLOCK) {
+		for (int given = 0; given <= O_NONBLOCK; given += O_NONBLOCK) {
+			struct script *entry = PUPPET(OPEN);
+
+			script_change(entry, "flags", O_NONBLOCK, given);
+			ASSERT_EQ(fcntl(road_open("file", asked, 0), F_GETFL) & O_NONBLOCK, given);
+			ASSERT_EQ(SEEN(entry, flags) & O_NONBLOCK, asked);
+		}
+	}
+}
+
 ROAD_TEST_ON(by_path_calls, open, rewrites_creation_mode_and_resolution)
 {
 	struct script *entry = PUPPET(OPEN);
@@ -298,4 +313,30 @@ TEST(open_resolved_runs_after_the_permission_check)
 	expect_failure("secret", O_RDONLY, EACCES);
 	expect_failure("missing", O_RDONLY, ENOENT);
 	ASSERT_EQ(resolved->runs, 0);
+}
+
+ROAD_TEST(open_resolved, content_keeps_the_callers_flags)
+{
+	int cloexec = road.way == WAY_URING_FIXED ? 0 : O_CLOEXEC, fd;
+
+	write_file("file", "text");
+	supply_content();
+	fd = road_open("file", O_RDONLY, 0);
+	ASSERT_EQ(fcntl(fd, F_GETFL) & O_NONBLOCK, 0);
+	ASSERT_EQ(fcntl(fd, F_GETFD), 0);
+	fd = road_open("file", O_NONBLOCK | cloexec, 0);
+	ASSERT_EQ(fcntl(fd, F_GETFL) & O_NONBLOCK, O_NONBLOCK);
+	ASSERT_EQ(fcntl(fd, F_GETFD), cloexec ? FD_CLOEXEC : 0);
+}
+
+TEST(open_resolved_sees_through_a_descriptors_link_in_proc)
+{
+	struct script *resolved = PUPPET(OPEN_RESOLVED);
+	char link[32];
+
+	write_file("file", "text");
+	snprintf(link, sizeof(link), "/proc/self/fd/%ld", ASSERT_OK(open("file", O_PATH)));
+	WHEN(resolved, obj_ino, stat_of("file").st_ino);
+	script_answer(resolved, -REFUSAL);
+	ASSERT_EQ(CALL(open, link, O_RDONLY), -REFUSAL);
 }

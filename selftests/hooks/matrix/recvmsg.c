@@ -314,3 +314,65 @@ ROAD_TEST(recvmsg, does_not_run_for_a_file)
 	ASSERT_EQ(receive(0), 4);
 	ASSERT_EQ(entry->runs, 0);
 }
+
+static CALL_LIST(resuming_calls, CALL_recv, CALL_recvmsg);
+
+/* With MSG_WAITALL, io_uring receives the rest itself, straight after the bytes that it counted. */
+ROAD_TEST_ON(resuming_calls, recvmsg, resumes_at_the_count_that_a_program_gave)
+{
+	static const char *const wanted[] = { "terest of", "text\0\0res" };
+
+	for (int grows = 0; on_uring() && grows <= 1; grows++) {
+		struct script *exit = after_text();
+		long header[MSG_WORDS] = {}, vector[2];
+		char text[10] = "";
+
+		tcp_pair(&fd, &sender);
+		ASSERT_OK(write(sender, "text", 4));
+		wait_readable(fd);
+		SET(exit, ret, grows ? 6 : 2);
+		exit->last_hit = 1;
+		put_word(vector, 0, (long)text);
+		put_word(vector, 1, 9);
+		put_word(header, MSG_IOV, (long)vector);
+		put_word(header, MSG_IOVLEN, 1);
+		uring_start(road.call, road.call == CALL_recv ? ARGS(fd, text, 9, MSG_WAITALL) :
+								ARGS(fd, header, MSG_WAITALL));
+		WAIT_UNTIL(__atomic_load_n(&exit->hits, __ATOMIC_SEQ_CST));
+		ASSERT_OK(write(sender, "rest of it", 10));
+		ASSERT_EQ(uring_next(), 9);
+		uring_finish();
+		ASSERT_MEMEQ(text, wanted[grows], sizeof(text));
+	}
+}
+
+static CALL_LIST(recvmsg_only_calls, CALL_recvmsg);
+
+ROAD_TEST_ON(recvmsg_only_calls, recvmsg, leaves_no_trace_of_what_a_program_withheld)
+{
+	char name[128] = "", control[128] = "", zeros[128] = "";
+	long header[MSG_WORDS] = {}, vector[2];
+
+	put_word(vector, 0, (long)message.data);
+	put_word(vector, 1, 4);
+	put_word(header, MSG_IOV, (long)vector);
+	put_word(header, MSG_IOVLEN, 1);
+	for (int fails = 0; fails <= 1; fails++) {
+		struct script *exit = after_text();
+
+		put_word(header, MSG_NAME, (long)name);
+		put_word(header, MSG_NAMELEN, sizeof(name));
+		put_word(header, MSG_CONTROL, (long)control);
+		put_word(header, MSG_CONTROLLEN, sizeof(control));
+		make_text_wait();
+		if (fails) {
+			SET(exit, ret, -REFUSAL);
+		} else {
+			SET(exit, addrlen, 0);
+			script_replace(exit, 0, CMSG_SPACE(sizeof(int)), "", 0);
+		}
+		ASSERT_EQ(GO(fd, header, 0), fails ? -REFUSAL : 4);
+		ASSERT_MEMEQ(name, zeros, sizeof(name));
+		ASSERT_MEMEQ(control, zeros, sizeof(control));
+	}
+}

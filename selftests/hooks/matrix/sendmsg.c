@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
-#include <netinet/tcp.h>
+#include <signal.h>
 
 #include "rig.h"
 
@@ -278,4 +278,91 @@ ROAD_TEST(sendmsg, does_not_run_for_a_pipe_or_a_file)
 	ASSERT_EQ(send_text(ends[1], "text"), 4);
 	ASSERT_EQ(send_text(ASSERT_OK(creat("file", 0644)), "text"), 4);
 	ASSERT_EQ(entry->runs, 0);
+}
+
+static CALL_LIST(resuming_calls, CALL_sendto, CALL_sendmsg, CALL_send_zc, CALL_sendmsg_zc);
+
+/* With MSG_WAITALL, io_uring sends the rest itself, as a caller would after a short count. */
+ROAD_TEST_ON(resuming_calls, sendmsg, resumes_after_the_bytes_that_a_program_answered_for)
+{
+	struct message message = text_message("skipsent");
+	struct script *entry = PUPPET(SENDMSG);
+	int fd, sink;
+
+	if (!on_uring())
+		return;
+	tcp_pair(&fd, &sink);
+	message.flags = MSG_WAITALL;
+	entry->last_hit = 1;
+	script_answer(entry, 4);
+	ASSERT_EQ(road_send(fd, &message), 8);
+	ASSERT_EQ(SEEN(entry, len), 4);
+	ASSERT_RECEIVES(sink, "sent");
+}
+
+static CALL_LIST(sendfile_calls, CALL_sendfile);
+
+ROAD_TEST_ON(sendfile_calls, sendmsg, runs_for_each_piece_of_a_long_file)
+{
+	enum {
+		SIZE = 1 << 20
+	};
+	struct script *entry = PUPPET(SENDMSG);
+	int fd, sink, file = ASSERT_OK(open("file", O_RDWR | O_CREAT, 0644));
+
+	ASSERT_OK(ftruncate(file, SIZE));
+	udp_pair(&fd, &sink);
+	script_answer(entry, 4096);
+	entry->last_hit = SIZE / 4096;
+	ASSERT_EQ(GO(fd, file, NULL, SIZE), SIZE);
+	ASSERT_EQ(entry->hits, SIZE / 4096);
+	ASSERT_EQ(lseek(file, 0, SEEK_CUR), SIZE);
+	ASSERT(!is_readable(sink));
+}
+
+TEST(sendmsg_shows_control_data_longer_than_a_rewrite_may_be)
+{
+	enum {
+		COUNT = 300,
+		EACH = CMSG_SPACE(sizeof(int))
+	};
+	static _Alignas(struct cmsghdr) char bytes[COUNT * EACH];
+	struct msghdr msg = { .msg_control = bytes, .msg_controllen = sizeof(bytes) };
+	struct script *entry = PUPPET(SENDMSG);
+	int fd, sink;
+
+	for (int i = 0; i < COUNT; i++) {
+		struct control one = {};
+
+		control_add_int(&one, IPPROTO_IP, IP_TTL, i == COUNT - 1 ? 33 : 9);
+		memcpy(bytes + i * EACH, one.bytes, EACH);
+	}
+	udp_pair(&fd, &sink);
+	script_read(entry);
+	ASSERT_EQ(CALL(sendmsg, fd, &msg, 0), 0);
+	ASSERT_EQ(received_ttl(sink), 33);
+	ASSERT_EQ(SEEN(entry, data_len), sizeof(bytes));
+	ASSERT_MEMEQ(entry->out, bytes, sizeof(bytes));
+}
+
+static volatile sig_atomic_t signals;
+
+static void count_signal(int number)
+{
+	signals++;
+}
+
+TEST(sendmsg_rewrites_whether_a_broken_pipe_signals)
+{
+	int pair[2];
+
+	ASSERT_OK(socketpair(AF_UNIX, SOCK_STREAM, 0, pair));
+	close(pair[1]);
+	signal(SIGPIPE, count_signal);
+	SET_BITS(PUPPET(SENDMSG), flags, MSG_NOSIGNAL);
+	ASSERT_EQ(CALL(write, pair[0], "text", 4), -EPIPE);
+	ASSERT_EQ(signals, 0);
+	CLEAR_BITS(PUPPET(SENDMSG), flags, MSG_NOSIGNAL);
+	ASSERT_EQ(CALL(sendto, pair[0], "text", 4, MSG_NOSIGNAL), -EPIPE);
+	ASSERT_EQ(signals, 1);
 }

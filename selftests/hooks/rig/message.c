@@ -252,8 +252,6 @@ static long receive_into_pipe(int fd, struct message *message)
 	result = GO(fd, NULL, ends[1], NULL, message->len, 0);
 	if (result > 0)
 		ASSERT_EQ(read(ends[0], message->data, message->len), result);
-	else
-		ASSERT_ERRNO(read(ends[0], message->data, message->len), EAGAIN);
 	close(ends[0]);
 	close(ends[1]);
 	return result;

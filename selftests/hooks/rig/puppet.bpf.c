@@ -13,7 +13,7 @@ char pool[2 * SCRIPT_POOL_SIZE];
 __u32 live;
 __u32 last_stamp;
 
-#define AT(type, base, offset) (*(volatile type *)((char *)(base) + (offset)))
+#define AT(type, base, offset) (*(volatile __typeof__(type) *)((char *)(base) + (offset)))
 #define UNROLLED _Pragma("clang loop unroll(full)")
 
 /* Expands to PART(type, offset) for each load or store that covers a field. */
@@ -25,9 +25,9 @@ __u32 last_stamp;
 	UNROLLED for (__u32 i = sizeof(ctx->name) & ~7; i < sizeof(ctx->name); i++) \
 		PART(__u8, __builtin_offsetof(__typeof__(*ctx), name) + i);
 
-#define MATCH_PART(type, at)                                          \
-	differs |= (AT(type, ctx, at) ^ AT(type, script->when, at)) & \
-		   AT(type, script->when_mask, at)
+#define MATCH_PART(type, at)                                           \
+	(differs |= (AT(type, ctx, at) ^ AT(type, script->when, at)) & \
+		    AT(type, script->when_mask, at))
 #define REPORT_PART(type, at) AT(type, script->seen, at) = AT(type, ctx, at)
 #define WRITE_PART(type, at)                                                     \
 	AT(type, ctx, at) = (AT(type, ctx, at) & ~AT(type, script->clear, at)) + \
@@ -59,11 +59,11 @@ static __always_inline __u64 cookie_of(struct bpf_sock *sk)
 	return sk ? bpf_get_socket_cookie(sk) : 0;
 }
 
-static __always_inline bool data_differs(void *ctx, struct script *script)
+static __always_inline bool data_differs(void *ctx, struct script *script, unsigned int kfuncs)
 {
 	__u64 data[SCRIPT_MATCH_WORDS] = {}, differs = 0;
 
-	if (!script->when_data[0])
+	if (!(kfuncs & BPF_SYSCALL_CAN_READ) || !script->when_data[0])
 		return false;
 	bpf_syscall_data_read(ctx, 0, data, sizeof(data));
 	UNROLLED for (int i = 0; i < SCRIPT_MATCH_WORDS; i++)
@@ -152,7 +152,7 @@ static __always_inline bool acts(struct script *script)
 			return BPF_SYSCALL_PASS;                                                \
 		__sync_fetch_and_add(&script->runs, 1);                                         \
 		FIELDS(MATCH)                                                                   \
-		if (differs || ((kfuncs)&BPF_SYSCALL_CAN_READ && data_differs(ctx, script)))    \
+		if (differs || data_differs(ctx, script, kfuncs))                               \
 			return BPF_SYSCALL_PASS;                                                \
 		FIELDS(REPORT)                                                                  \
 		if (!acts(script))                                                              \

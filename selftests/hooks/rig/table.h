@@ -40,8 +40,9 @@ struct hook {
 
 extern const struct hook hooks[]; /* ends with a NULL name */
 
-#define for_each_hook(each) for (const struct hook *each = hooks; each->name; each++)
-#define for_each_field(each, of) for (const struct field *each = (of)->fields; each->name; each++)
+#define for_each_hook(each) for (const struct hook *(each) = hooks; (each)->name; (each)++)
+#define for_each_field(each, of) \
+	for (const struct field *(each) = (of)->fields; (each)->name; (each)++)
 
 #define HOOK_OF(NAME) hook_of(BPF_CGROUP_SYSCALL_##NAME)
 const struct hook *hook_of(int type);

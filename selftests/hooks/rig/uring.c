@@ -388,12 +388,11 @@ long uring_next(void)
 	return 0;
 }
 
-void uring_finish(void)
+void uring_cancel(void)
 {
 	struct io_uring_sqe *sqe;
 	struct io_uring_cqe cqe;
 
-	puppet_set_live(false);
 	/* A request that is between a worker and its poll cannot be found, so ask again. */
 	for (int tries = 0; operation.pending; tries++) {
 		ASSERT_LT(tries, PATIENCE_MS / 20);
@@ -407,6 +406,12 @@ void uring_finish(void)
 		while (operation.pending && reap(&cqe, 20))
 			continue;
 	}
+}
+
+void uring_finish(void)
+{
+	puppet_set_live(false);
+	uring_cancel();
 	if (operation.selects_buffer)
 		check(io_uring_unregister_buf_ring(&ring->uring, 0), "buffer ring");
 	if (operation.registers_buffer)

@@ -11,7 +11,9 @@ void uring_start(enum call call, const long args[static 6]);
 long uring_next(void);
 /* Gives a multishot receive its one buffer again. */
 void uring_return_buffer(void);
-/* Cancels what remains of the operation. */
+/* Cancels what remains of the operation, and waits for its end. */
+void uring_cancel(void);
+/* Stills the puppets, cancels, and releases what the operation had registered. */
 void uring_finish(void);
 
 /* If set, no operation waits for a socket, and one that takes longer is cancelled. */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 /* Several programs in several cgroups. Each test runs on the typed and on the raw hooks. */
+#include <pthread.h>
 #include <sys/syscall.h>
 
 #include "rig.h"
@@ -273,4 +274,37 @@ ROAD_TEST(listen, follows_a_process_into_another_cgroup)
 	ASSERT_EQ(GO(tcp_socket(), 1), -REFUSAL);
 	test_cgroup_enter(test_cgroup());
 	ASSERT_EQ(GO(tcp_socket(), 1), 0);
+}
+
+static void *call_from_a_threaded_cgroup(void *unused)
+{
+	int fd = ASSERT_OK(openat(bottom, "thread/cgroup.threads", O_WRONLY));
+
+	ASSERT_OK(write(fd, "0", 1));
+	call();
+	return NULL;
+}
+
+CHAIN_TEST(chain_follows_each_thread_of_a_process)
+{
+	int threaded = test_cgroup_create(bottom, "thread");
+	pthread_t thread;
+
+	ASSERT_OK(write(openat(threaded, "cgroup.type", O_WRONLY), "threaded", 8));
+	add(threaded, 't', WATCH, 0);
+	add(bottom, 'b', WATCH, 0);
+	ASSERT_EQ(pthread_create(&thread, NULL, call_from_a_threaded_cgroup, NULL), 0);
+	ASSERT_EQ(pthread_join(thread, NULL), 0);
+	ASSERT_STREQ(letters(), "tb");
+	call();
+	ASSERT_STREQ(letters(), "b");
+}
+
+CHAIN_TEST(chain_ends_at_the_root)
+{
+	add(ASSERT_OK(openat(top, "..", O_RDONLY)), 'r', WATCH, 0);
+	add(bottom, 'b', WATCH, 0);
+	call();
+	/* The rest of the machine may be listening too. */
+	ASSERT(strstr(letters(), "br"));
 }

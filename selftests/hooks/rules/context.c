@@ -2,7 +2,7 @@
 /* What the verifier lets a program do to its context, and that each access then means it. */
 #include "rig.h"
 
-#define for_each_size(size) for (size_t size = 1; size <= 8; size *= 2)
+#define for_each_size(size) for (size_t(size) = 1; (size) <= 8; (size) *= 2)
 
 static bool may_load(const struct hook *hook, size_t offset, size_t size)
 {

@@ -96,6 +96,39 @@ ROAD_TEST(listen, lets_an_lsm_judge_the_rewritten_values)
 	ASSERT_EQ(SEEN(exit, ret), -EXDEV);
 }
 
+static CALL_LIST(batch_calls, CALL_sendmmsg);
+
+/* Linux asks the LSMs only once about a run of messages with one address. */
+ROAD_TEST_ON(batch_calls, sendmsg, asks_the_lsm_again_when_a_rewrite_splits_a_batch)
+{
+	LIBBPF_OPTS(bpf_prog_load_opts, opts, .expected_attach_type = BPF_LSM_MAC,
+		    .attach_btf_id = kernel_function_id("bpf_lsm_socket_sendmsg"));
+	struct hosts hosts = three_hosts(SOCK_DGRAM);
+	struct address to = local_address(hosts.asked);
+	struct script *entry = PUPPET(SENDMSG);
+	long headers[2 * MSG_WORDS] = {}, *asked;
+	int map = shared_value(sizeof(*asked), (void **)&asked), program;
+
+	if (road.way == WAY_NATIVE)
+		attach_lsm();
+	program = bpf_prog_load(BPF_PROG_TYPE_LSM, NULL, "Dual BSD/GPL",
+				INSNS(HELPER(get_current_pid_tgid), ALU_IMM(BPF_RSH, 0, 32),
+				      SKIP_IF(BPF_JNE, 0, getpid(), 5), MAP_VALUE(1, map),
+				      LOAD(8, 2, 1, 0), ALU_IMM(BPF_ADD, 2, 1), STORE(8, 1, 0, 2),
+				      RETURN(0)),
+				&opts);
+	ASSERT_OK(bpf_raw_tracepoint_open(NULL, ASSERT_OK(program)));
+	for (int at = 0; at <= MSG_WORDS; at += MSG_WORDS) {
+		put_word(headers, at + MSG_NAME, (long)&to);
+		put_word(headers, at + MSG_NAMELEN, to.len);
+	}
+	script_next_host(entry);
+	entry->first_hit = 2;
+	ASSERT_EQ(GO(udp_socket(), headers, 2, 0), 2);
+	ASSERT(is_readable(hosts.asked) && is_readable(hosts.next));
+	ASSERT_EQ(*asked, 2);
+}
+
 /* Binding first must not be a way round the checks on bind(). */
 TEST(binding_first_is_checked_like_any_bind)
 {

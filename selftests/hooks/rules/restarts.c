@@ -273,3 +273,48 @@ TEST(raw_hooks_leave_the_callers_registers_alone)
 	}
 	ASSERT_GE(entry->hits, 3);
 }
+
+/* Here the syscall itself restores the registers, and nothing may then put others back. */
+TEST(raw_rewrite_of_sigreturn_leaves_the_interrupted_registers_alone)
+{
+	struct script *entry = PUPPET(RAW), *exit = PUPPET(RAW_EXIT);
+	long rewritten[6] = { 11, 12, 13, 14, 15, 16 };
+	long ax = SYS_kill, di = getpid(), si = SIGUSR1, dx = 3;
+
+	WHEN(entry, nr, SYS_rt_sigreturn);
+	script_set_bytes(entry, "args", rewritten, sizeof(rewritten));
+	signal(SIGUSR1, ignore);
+	puppet_set_live(true);
+	asm volatile("syscall" : "+a"(ax), "+D"(di), "+S"(si), "+d"(dx) : : "rcx", "r11", "memory");
+	puppet_set_live(false);
+	ASSERT(ax == 0 && di == getpid() && si == SIGUSR1 && dx == 3);
+	ASSERT_EQ(entry->hits, 1);
+	ASSERT_EQ(exit->hits, 2);
+}
+
+static CALL_LIST(pollable_calls, CALL_connect, CALL_accept4, CALL_accept_multishot, CALL_sendto,
+		 CALL_send_zc, CALL_write, CALL_recv, CALL_recv_multishot, CALL_read,
+		 CALL_read_multishot);
+
+/* io_uring takes EAGAIN to mean "try again when ready", and this socket is always ready. */
+ROAD_TEST_ON(pollable_calls, retry, stays_cancellable_when_every_answer_is_eagain)
+{
+	struct script *scripts[] = { PUPPET(CONNECT), PUPPET(ACCEPT), PUPPET(SENDMSG),
+				     PUPPET(RECVMSG) };
+	struct address to = inet("127.0.0.1", 1);
+	bool accepts = road.call == CALL_accept4 || road.call == CALL_accept_multishot;
+	int fd, peer;
+
+	if (!on_uring())
+		return;
+	udp_pair(&fd, &peer);
+	ASSERT_OK(write(peer, "text", 4));
+	for (size_t i = 0; i < ARRAY_SIZE(scripts); i++)
+		script_answer(scripts[i], -EAGAIN);
+	uring_start(road.call, accepts ? ARGS(fd) : ARGS(fd, &to, to.len));
+	WAIT_UNTIL(scripts[0]->hits + scripts[1]->hits + scripts[2]->hits + scripts[3]->hits);
+	uring_cancel();
+	uring_finish();
+	ASSERT(!is_readable(peer));
+	ASSERT_RECEIVES(fd, "text");
+}

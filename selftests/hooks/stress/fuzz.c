@@ -7,6 +7,7 @@
 #include <limits.h>
 
 #include "rig.h"
+#include "subjects.h"
 #include "workload.h"
 
 #define POOL_ITEMS 64
@@ -153,6 +154,41 @@ TEST(fuzzed_typed_programs_break_nothing, .timeout = 600)
 TEST(fuzzed_typed_programs_break_nothing_in_many_more_calls, .timeout = 3600, .slow = true)
 {
 	fuzz_typed_hooks(30 * WORKLOAD_ROUND);
+}
+
+/* The workload leaves out the calls that need set-up of their own: multishot, bundles, AIO. */
+static void fuzz_a_transfer(const struct hook *entry, long (*transfer)(int, struct message *),
+			    struct message message)
+{
+	static unsigned long number;
+	long result;
+
+	uring_impatience_ms = 100;
+	if (!number)
+		fill_pool();
+	for (int i = 0; i < 3; i++) {
+		struct message copy = message;
+
+		dice_start(++number);
+		subjects_reset(number);
+		for (const struct hook *hook = entry; hook <= entry + 1; hook++) {
+			puppet_attach(hook);
+			write_any_script(hook);
+		}
+		result = transfer(make_subject(ONE_OF(TCP_STREAM, UDP_PAIR, UNIX_STREAM)), &copy);
+		ASSERT(!is_restart_code(result));
+		ASSERT_LE(result, message.len);
+	}
+}
+
+ROAD_TEST(sendmsg, survives_fuzzed_programs)
+{
+	fuzz_a_transfer(HOOK_OF(SENDMSG), road_send, text_message("some text"));
+}
+
+ROAD_TEST(recvmsg, survives_fuzzed_programs)
+{
+	fuzz_a_transfer(HOOK_OF(RECVMSG), road_receive, empty_message());
 }
 
 /* Arbitrary registers are safe only in calls that take no pointer and change nothing. */

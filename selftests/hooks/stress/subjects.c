@@ -1,9 +1,15 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
-#include <linux/netlink.h>
+#include <netinet/tcp.h>
+#include <netpacket/packet.h>
 
 #include "rig.h"
 #include "subjects.h"
 
+/* Newer than Debian 12's headers. */
+#define PASS_PIDFD 76
+
+const struct nlmsghdr netlink_request = { sizeof(netlink_request), NLMSG_NOOP,
+					  NLM_F_REQUEST | NLM_F_ACK, 1, 0 };
 int subject_peer, subject_sink;
 static enum subject current;
 static int port;
@@ -47,6 +53,7 @@ static int unix_pair(int type)
 
 	ASSERT_OK(socketpair(AF_UNIX, type | SOCK_NONBLOCK, 0, pair));
 	set_int_option(pair[0], SOL_SOCKET, SO_PASSCRED, one_in(2));
+	set_int_option(pair[0], SOL_SOCKET, PASS_PIDFD, one_in(4));
 	control_add_int(&rights, SOL_SOCKET, SCM_RIGHTS, udp_socket());
 	msg.msg_controllen = one_in(2) ? rights.len : 0;
 	subject_peer = pair[1];
@@ -57,9 +64,36 @@ static int unix_pair(int type)
 static int with_data_waiting(int fd)
 {
 	set_int_option(fd, IPPROTO_IP, IP_RECVTTL, 1);
+	if (current == TCP_STREAM)
+		set_int_option(fd, IPPROTO_TCP, TCP_INQ, 1);
 	set_int_option(fd, IPPROTO_IP, IP_PKTINFO, one_in(2));
 	ASSERT_OK(write(subject_peer, "waiting", 7));
 	wait_readable(fd);
+	return fd;
+}
+
+static int packet_socket(void)
+{
+	struct sockaddr_ll lo = { AF_PACKET, htons(port), .sll_ifindex = 1, .sll_halen = 6 };
+	int fd = socket(AF_PACKET, SOCK_DGRAM | SOCK_NONBLOCK, 0);
+
+	if (fd < 0)
+		return -1;
+	ASSERT_OK(bind(fd, (struct sockaddr *)&lo, sizeof(lo)));
+	set_int_option(fd, SOL_PACKET, PACKET_AUXDATA, 1);
+	ASSERT_OK(sendto(fd, "waiting", 7, 0, (struct sockaddr *)&lo, sizeof(lo)));
+	wait_readable(fd);
+	return fd;
+}
+
+static int socket_with_an_error(void)
+{
+	int fd = bound_socket(SOCK_DGRAM | SOCK_NONBLOCK, inet("::1", port));
+	struct address closed = inet("::1", port + 3);
+
+	set_int_option(fd, IPPROTO_IPV6, IPV6_RECVERR, 1);
+	set_int_option(fd, IPPROTO_IPV6, IPV6_RECVPKTINFO, 1);
+	ASSERT_OK(sendto(fd, "bounced", 7, 0, &closed.sa, closed.len));
 	return fd;
 }
 
@@ -91,10 +125,17 @@ int make_subject(enum subject subject)
 	case UNIX_DATAGRAMS:
 	case UNIX_STREAM:
 		return unix_pair(subject == UNIX_STREAM ? SOCK_STREAM : SOCK_DGRAM);
+	case PACKET:
+		return packet_socket();
+	case WITH_AN_ERROR:
+		return socket_with_an_error();
 	case NETLINK:
 		((struct sockaddr_nl *)netlink.bytes)->nl_pid = port;
 		/* Its replies come back to itself. */
-		return subject_peer = bound_socket(SOCK_RAW | SOCK_NONBLOCK, netlink);
+		subject_peer = bound_socket(SOCK_RAW | SOCK_NONBLOCK, netlink);
+		set_int_option(subject_peer, SOL_NETLINK, NETLINK_PKTINFO, one_in(2));
+		ASSERT_OK(write(subject_peer, &netlink_request, sizeof(netlink_request)));
+		return subject_peer;
 	case A_PIPE:
 		ASSERT_OK(pipe2(ends, O_NONBLOCK));
 		return ends[roll(2)];

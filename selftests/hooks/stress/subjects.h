@@ -3,6 +3,8 @@
 #ifndef SELFTESTS_SUBJECTS_H
 #define SELFTESTS_SUBJECTS_H
 
+#include <linux/netlink.h>
+
 #include "address.h"
 
 enum subject {
@@ -11,11 +13,13 @@ enum subject {
 	FRESH_UDP6,
 	FRESH_UNIX,
 	TCP_LISTENER,
-	/* Those from here to UNIX_STREAM have data waiting. */
+	/* Those from here to NETLINK have data waiting. */
 	TCP_STREAM,
 	UDP_PAIR,
 	UNIX_DATAGRAMS,
 	UNIX_STREAM,
+	PACKET,
+	WITH_AN_ERROR,
 	NETLINK,
 	A_PIPE,
 	A_FILE,
@@ -24,6 +28,9 @@ enum subject {
 	NOT_OPEN,
 	SUBJECT_COUNT
 };
+
+/* Netlink acknowledges this, and to the other sockets it is just bytes. */
+extern const struct nlmsghdr netlink_request;
 
 /* The far end of the subject, and whatever listens at the address; -1 if there is none. */
 extern int subject_peer, subject_sink;

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 #include <linux/openat2.h>
-#include <linux/rtnetlink.h>
 #include <linux/sockios.h>
 #include <net/if.h>
 #include <netinet/tcp.h>
@@ -73,12 +72,8 @@ static void naming(long *args)
 
 static long payload(size_t *len)
 {
-	/* Netlink acknowledges this, and to the other sockets it is just bytes. */
-	static const struct nlmsghdr request = { sizeof(request), NLMSG_NOOP,
-						 NLM_F_REQUEST | NLM_F_ACK, 1, 0 };
-
-	*len = mostly(sizeof(request), ONE_OF(0, 3));
-	return any_pointer(&request, sizeof(request));
+	*len = mostly(sizeof(netlink_request), ONE_OF(0, 3));
+	return any_pointer(&netlink_request, sizeof(netlink_request));
 }
 
 static long vector_of(long buffer, size_t len)
@@ -147,9 +142,9 @@ static void sending(long *args)
 
 static void receiving(long *args)
 {
-	int fd = subject_among(TCP_STREAM, UNIX_STREAM);
-	long flags = mostly(ONE_OF(0, MSG_PEEK, MSG_TRUNC, MSG_CMSG_CLOEXEC),
-			    ONE_OF(MSG_OOB, MSG_ERRQUEUE, MSG_WAITALL, 1L << 31));
+	int fd = subject_among(TCP_STREAM, NETLINK);
+	long flags = mostly(ONE_OF(0, MSG_PEEK, MSG_TRUNC, MSG_CMSG_CLOEXEC, MSG_ERRQUEUE),
+			    ONE_OF(MSG_OOB, MSG_WAITALL, 1L << 31));
 	long len = ONE_OF(0, 3, 7, 64, 64), buffer = any_pointer(NULL, len);
 	long name = one_in(4) ? 0 : any_pointer(NULL, 128), headers[2 * MSG_WORDS] = {};
 
@@ -205,7 +200,7 @@ static void with_an_option(long *args)
 	char value[64] = { 1 };
 
 	if (one_in(4))
-		memcpy(value, one_in(2) ? "reno" : "lo\0", 4);
+		snprintf(value, sizeof(value), "%s", one_in(2) ? "reno" : "lo");
 	FILL(subject_among(FRESH_TCP, NETLINK), option[0], option[1],
 	     any_pointer(value, sizeof(value)),
 	     road.call == CALL_setsockopt ? len : pointer_to_int(len));
