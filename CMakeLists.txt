@@ -56,7 +56,9 @@ if(SYSCALLBPF_TESTS)
 	enable_testing()
 endif()
 
+# Each part installs as the component of its name. debian/rules makes a package of each.
 function(add_part directory)
+	get_filename_component(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME ${directory} NAME)
 	if(EXISTS ${PROJECT_SOURCE_DIR}/${directory}/CMakeLists.txt)
 		add_subdirectory(${directory})
 	endif()

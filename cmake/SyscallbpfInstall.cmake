@@ -7,13 +7,17 @@ set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/syscallbpf)
 # Not include/linux: a patched kernel's own header package has the same file there.
 set(uapi_dir ${CMAKE_INSTALL_INCLUDEDIR}/syscallbpf/uapi)
 
-install(TARGETS syscallbpf_shared syscallbpf_static EXPORT syscallbpf)
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME libsyscallbpf-dev)
+install(TARGETS syscallbpf_shared syscallbpf_static EXPORT syscallbpf
+	LIBRARY COMPONENT libsyscallbpf NAMELINK_COMPONENT libsyscallbpf-dev)
 install(TARGETS syscallbpf_bpf_headers EXPORT syscallbpf
 	INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR} ${uapi_dir})
 install(FILES ${PROJECT_SOURCE_DIR}/libsyscallbpf/include/syscallbpf.h
 	${PROJECT_SOURCE_DIR}/bpf-headers/syscallbpf.bpf.h TYPE INCLUDE)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/bpf-headers/syscallbpf TYPE INCLUDE)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/uapi/linux DESTINATION ${uapi_dir})
+install(FILES ${PROJECT_SOURCE_DIR}/libsyscallbpf/libsyscallbpf.3
+	DESTINATION ${CMAKE_INSTALL_MANDIR}/man3)
 
 install(EXPORT syscallbpf NAMESPACE syscallbpf:: FILE SyscallbpfTargets.cmake
 	DESTINATION ${package_dir})
