@@ -1,6 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
 /**
  * @file
+ * The interface of libsyscallbpf.
+ */
+/**
+ * @mainpage
  * Loads eBPF programs that rewrite or answer syscalls, and attaches them to cgroups.
  *
  * The conventions are libbpf's. A function that returns an `int` fails with a negative errno; one
@@ -30,8 +34,9 @@
 extern "C" {
 #endif
 
-/** Marks what the shared library exports. */
+/** @cond */
 #define SYSCALLBPF_API __attribute__((visibility("default")))
+/** @endcond */
 
 /**
  * @defgroup errors Errors and version

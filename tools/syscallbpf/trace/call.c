@@ -22,20 +22,32 @@ const struct trace_blob *next_blob(const struct trace_event *event, const struct
 	return NULL;
 }
 
-/* The last blob only says whether the array went on. */
-static void print_strings(FILE *out, const struct trace_event *event, unsigned int arg)
+/* Prints the blobs from @blob on. The last only says whether the array went on. */
+static void print_array(FILE *out, const struct trace_event *event, const struct trace_blob *blob)
 {
-	const struct trace_blob *blob = next_blob(event, NULL, arg), *next;
+	const struct trace_blob *next;
 	const char *comma = "";
 
 	fputc('[', out);
-	for (; (next = next_blob(event, blob, arg)); blob = next, comma = ", ") {
+	for (; blob && (next = next_blob(event, blob, blob->arg)); blob = next, comma = ", ") {
 		fputs(comma, out);
 		print_string(out, blob->bytes, blob->len, blob->cut);
 	}
-	if (blob->cut || blob->len)
+	if (!blob || blob->cut || blob->len)
 		fprintf(out, "%s...", comma);
 	fputc(']', out);
+}
+
+static void print_message(FILE *out, const struct trace_event *event, const struct trace_blob *name)
+{
+	fputs("{msg_name=", out);
+	if (name->len)
+		print_sockaddr(out, name->bytes, name->len);
+	else
+		fputs("NULL", out);
+	fputs(", msg_iov=", out);
+	print_array(out, event, next_blob(event, name, name->arg));
+	fputs(", ...}", out);
 }
 
 static void print_number(FILE *out, char letter, __u64 value, bool native)
@@ -85,8 +97,10 @@ void print_call(FILE *out, const struct trace_event *entry, const struct trace_e
 
 		if (!next_blob(source, NULL, i))
 			print_number(out, letter, call->args[i], call->arch & __AUDIT_ARCH_64BIT);
-		else if (letter == 'v')
-			print_strings(out, source, i);
+		else if (strchr("v<>", letter))
+			print_array(out, source, next_blob(source, NULL, i));
+		else if (strchr("()", letter))
+			print_message(out, source, next_blob(source, NULL, i));
 		else
 			print_memory(out, letter, next_blob(source, NULL, i));
 	}

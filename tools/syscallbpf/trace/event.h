@@ -8,7 +8,7 @@
 #define TRACE_ARGS 6
 #define TRACE_MAX_BLOB 4096
 #define TRACE_MAX_BLOBS (3 * TRACE_MAX_BLOB)
-#define TRACE_MAX_ARGV 32
+#define TRACE_MAX_ELEMENTS 32
 #define TRACE_CONTEXT_SIZE 512
 
 /* How to copy the memory that an argument points to. */
@@ -19,10 +19,14 @@ enum trace_capture {
 	TRACE_BUFFER, /* as long as the next argument says */
 	TRACE_SIZED, /* the same, but not cut short to the string limit */
 	TRACE_FIXED,
+	TRACE_VECTOR, /* as many iovecs as the next argument says */
+	TRACE_MESSAGE, /* a msghdr: its address, then its iovecs */
 	/* The rest exist only once the call has succeeded. */
 	TRACE_OUT_BUFFER, /* as long as the result says */
 	TRACE_OUT_STRING,
 	TRACE_OUT_FIXED,
+	TRACE_OUT_VECTOR,
+	TRACE_OUT_MESSAGE,
 	TRACE_OUT_SIZED, /* as long as the int that the next argument points to says */
 };
 

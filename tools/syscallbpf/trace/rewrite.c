@@ -141,7 +141,10 @@ static void print_typed(FILE *out, const struct trace_event *event, const struct
 
 	fprintf(out, "%s(", syscallbpf_hook_name(event->hook));
 	for (const struct field *field = fields_of(event->hook); field->name; field++) {
-		if (is_rewritten(event, other, field)) {
+		bool is_address = !strcmp(field->name, "ss_data") &&
+				  number_of(event, find_field(event->hook, "addrlen"));
+
+		if (is_rewritten(event, other, field) || (answered && is_address)) {
 			fputs(comma, out);
 			print_field(out, event, field);
 			comma = ", ";

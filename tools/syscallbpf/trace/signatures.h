@@ -13,10 +13,12 @@
  *              M the mode of open, shown only when a file is created
  *   constants  d dirfd, k signal, o O_*, c R_OK..., e AT_*, f AF_*, y SOCK_*, g MSG_*, r PROT_*,
  *              j MAP_*, w SEEK_*, n SOL_*, q F_*, h CLOCK_*, K SIG_BLOCK...
- *   inputs     s string, v array of strings, b buffer, a sockaddr, t timespec
- *   outputs    S string, B buffer, A sockaddr, T timespec, F stat, U utsname, I int, P two ints
+ *   inputs     s string, v array of strings, b buffer, a sockaddr, t timespec, < iovecs,
+ *              ( msghdr
+ *   outputs    S string, B buffer, A sockaddr, T timespec, F stat, U utsname, I int, P two ints,
+ *              > iovecs, ) msghdr
  *
- * A buffer or a sockaddr is followed by its length.
+ * A buffer, a sockaddr or an array of iovecs is followed by its length.
  */
 struct signature {
 	char name[32];

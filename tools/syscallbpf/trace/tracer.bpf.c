@@ -64,8 +64,9 @@ static __always_inline struct trace_event *start_event(int hook, __u32 context_s
 
 static __always_inline int send_event(struct trace_event *event)
 {
-	__u64 size = sizeof(*event) + *(volatile __u32 *)&event->size;
+	__u64 size = sizeof(*event) + event->size;
 
+	barrier_var(size);
 	if (size > sizeof(struct scratch) || bpf_ringbuf_output(&events, event, size, 0))
 		__sync_fetch_and_add(&lost, 1);
 	return BPF_SYSCALL_PASS;
@@ -73,8 +74,12 @@ static __always_inline int send_event(struct trace_event *event)
 
 static __always_inline struct trace_blob *start_blob(struct trace_event *event)
 {
-	__u64 used = event ? *(volatile __u32 *)&event->size : ~0ULL;
+	__u64 used;
 
+	if (!event)
+		return NULL;
+	used = event->size;
+	barrier_var(used);
 	return used > TRACE_CONTEXT_SIZE + TRACE_MAX_BLOBS ? NULL : (void *)event->data + used;
 }
 
@@ -95,9 +100,10 @@ __noinline int add_bytes(__u32 arg, __u64 address, __u64 len, __u64 limit)
 	__u64 size = len < limit ? len : limit;
 
 	barrier_var(size);
-	if (blob && size <= TRACE_MAX_BLOB &&
-	    !bpf_probe_read_user(blob->bytes, size, (void *)address))
-		end_blob(event, blob, arg, size, size < len);
+	if (!blob || size > TRACE_MAX_BLOB ||
+	    (size && bpf_probe_read_user(blob->bytes, size, (void *)address)))
+		return -1;
+	end_blob(event, blob, arg, size, size < len);
 	return 0;
 }
 
@@ -109,41 +115,92 @@ __noinline int add_string(__u32 arg, __u64 address, __u64 limit)
 
 	if (!blob)
 		return -1;
-	len = bpf_probe_read_user_str(blob->bytes, TRACE_MAX_BLOB, (void *)address) - 1;
+	len = bpf_probe_read_user_str(blob->bytes, TRACE_MAX_BLOB, (void *)address);
 	if (len < 0)
 		return -1;
+	/* The NUL is counted, except in an empty string. */
+	len -= len > 0;
 	end_blob(event, blob, arg, (__u64)len < limit ? (__u64)len : limit, (__u64)len > limit);
 	return 0;
 }
 
-struct string_walk {
+/* Word @index at @address, in the caller's word size. Sets `*failed` if it cannot be read. */
+static __always_inline __u64 read_word(__u64 address, __u64 index, bool wide, bool *failed)
+{
+	__u64 word = 0;
+
+	if (wide ? bpf_probe_read_user(&word, 8, (void *)(address + 8 * index)) :
+		   bpf_probe_read_user(&word, 4, (void *)(address + 4 * index)))
+		*failed = true;
+	return word;
+}
+
+/* An array's blobs end with an empty one, which is cut if the array went on or was unreadable. */
+struct walk {
 	__u64 array;
+	__u64 count;
+	__u64 bytes_left;
 	__u32 arg;
-	__u32 pointer_size;
+	bool wide;
 };
 
-/* The array ends with an empty blob, which is cut if the array went on or could not be read. */
-static long add_element(__u32 index, void *ctx)
+static long add_next_string(__u32 index, void *ctx)
 {
-	const struct string_walk *walk = ctx;
-	const void *slot = (void *)(walk->array + (__u64)index * walk->pointer_size);
-	__u64 address = 0;
-	long unread = walk->pointer_size == 4 ? bpf_probe_read_user(&address, 4, slot) :
-						bpf_probe_read_user(&address, 8, slot);
+	const struct walk *walk = ctx;
+	bool failed = false;
+	__u64 address = read_word(walk->array, index, walk->wide, &failed);
 
-	if (!unread && address && index < TRACE_MAX_ARGV &&
-	    !add_string(walk->arg, address, string_limit))
+	if (address && index < TRACE_MAX_ELEMENTS && !add_string(walk->arg, address, string_limit))
 		return 0;
-	add_bytes(walk->arg, 0, unread || address, 0);
+	add_bytes(walk->arg, 0, failed || address, 0);
 	return 1;
+}
+
+static long add_next_buffer(__u32 index, void *ctx)
+{
+	struct walk *walk = ctx;
+	bool failed = index == TRACE_MAX_ELEMENTS;
+
+	if (index < walk->count && !failed) {
+		__u64 address = read_word(walk->array, 2ULL * index, walk->wide, &failed);
+		__u64 len = read_word(walk->array, 2ULL * index + 1, walk->wide, &failed);
+
+		len = len < walk->bytes_left ? len : walk->bytes_left;
+		walk->bytes_left -= len;
+		if (!failed && !add_bytes(walk->arg, address, len, string_limit))
+			return 0;
+	}
+	add_bytes(walk->arg, 0, index < walk->count, 0);
+	return 1;
+}
+
+__noinline int add_vector(__u32 arg, __u64 array, __u64 count, __u64 bytes, bool wide)
+{
+	struct walk walk = { array, count, bytes, arg, wide };
+
+	return bpf_loop(TRACE_MAX_ELEMENTS + 1, add_next_buffer, &walk, 0);
+}
+
+__noinline int add_message(__u32 arg, __u64 header, __u64 bytes, bool wide)
+{
+	bool failed = false;
+	__u64 name = read_word(header, 0, wide, &failed);
+	__u32 name_len = read_word(header, 1, wide, &failed);
+	__u64 array = read_word(header, 2, wide, &failed);
+	__u64 count = read_word(header, 3, wide, &failed);
+
+	if (failed || add_bytes(arg, name, name ? name_len : 0, MAX_SOCKADDR))
+		return -1;
+	return add_vector(arg, array, count, bytes, wide);
 }
 
 __noinline int add_argument(__u32 arg, __u32 capture, __u32 size)
 {
 	struct trace_event *event = current_event();
 	const struct bpf_cgroup_syscall_raw *call;
-	__u64 index = arg, address, next;
+	__u64 index = arg, address, next, bytes;
 	__u32 len = 0;
+	bool wide;
 
 	barrier_var(index);
 	if (!event || index >= TRACE_ARGS)
@@ -151,6 +208,8 @@ __noinline int add_argument(__u32 arg, __u32 capture, __u32 size)
 	call = (void *)event->data;
 	address = call->args[index];
 	next = call->args[index + 1];
+	wide = call->arch & AUDIT_ARCH_64BIT;
+	bytes = capture >= TRACE_OUT_BUFFER ? (__u64)call->ret : ~0ULL;
 	if (!address || (capture >= TRACE_OUT_BUFFER &&
 			 (event->hook == BPF_CGROUP_SYSCALL_RAW || call->ret < 0)))
 		return 0;
@@ -160,10 +219,14 @@ __noinline int add_argument(__u32 arg, __u32 capture, __u32 size)
 	case TRACE_OUT_STRING:
 		return add_string(arg, address, TRACE_MAX_BLOB);
 	case TRACE_STRINGS:
-		return bpf_loop(TRACE_MAX_ARGV + 1, add_element,
-				&(struct string_walk){ address, arg,
-						       call->arch & AUDIT_ARCH_64BIT ? 8 : 4 },
-				0);
+		return bpf_loop(TRACE_MAX_ELEMENTS + 1, add_next_string,
+				&(struct walk){ .array = address, .arg = arg, .wide = wide }, 0);
+	case TRACE_VECTOR:
+	case TRACE_OUT_VECTOR:
+		return add_vector(arg, address, next, bytes, wide);
+	case TRACE_MESSAGE:
+	case TRACE_OUT_MESSAGE:
+		return add_message(arg, address, bytes, wide);
 	case TRACE_BUFFER:
 		return add_bytes(arg, address, next, string_limit);
 	case TRACE_SIZED:
@@ -172,8 +235,7 @@ __noinline int add_argument(__u32 arg, __u32 capture, __u32 size)
 	case TRACE_OUT_FIXED:
 		return add_bytes(arg, address, size, size);
 	case TRACE_OUT_BUFFER:
-		return add_bytes(arg, address, (__u64)call->ret < next ? (__u64)call->ret : next,
-				 string_limit);
+		return add_bytes(arg, address, bytes < next ? bytes : next, string_limit);
 	case TRACE_OUT_SIZED:
 		bpf_probe_read_user(&len, sizeof(len), (void *)next);
 		return add_bytes(arg, address, len, MAX_SOCKADDR);
