@@ -68,3 +68,7 @@ target_link_options(syscallbpf_shared PRIVATE
 if(SYSCALLBPF_INSTALL)
 	include(${PROJECT_SOURCE_DIR}/cmake/SyscallbpfInstall.cmake)
 endif()
+
+if(SYSCALLBPF_TESTS)
+	add_subdirectory(tests)
+endif()

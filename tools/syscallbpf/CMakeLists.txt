@@ -42,4 +42,11 @@ target_link_libraries(syscallbpf_command PRIVATE syscallbpf_values syscallbpf_tr
 
 if(SYSCALLBPF_INSTALL)
 	install(TARGETS syscallbpf_command)
+	install(DIRECTORY man/ DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+	install(FILES completion.bash RENAME syscallbpf
+		DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+endif()
+
+if(SYSCALLBPF_TESTS)
+	add_subdirectory(tests)
 endif()

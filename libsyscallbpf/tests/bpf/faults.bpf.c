@@ -1,0 +1,34 @@
+// SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+/* Makes syscalls of the test itself fail, those that libbpf and glibc make for it included. */
+#include <syscallbpf.bpf.h>
+
+#include "faults.h"
+
+char LICENSE[] SEC("license") = "Dual BSD/GPL";
+
+struct fault_plan plan;
+
+static __always_inline bool loads_missing_hook(struct bpf_cgroup_syscall_raw *ctx)
+{
+	const union bpf_attr *attr = (void *)ctx->args[1];
+	__u32 hook = 0;
+
+	if (!plan.missing_hook || ctx->nr != plan.nr_bpf || ctx->args[0] != BPF_PROG_LOAD)
+		return false;
+	bpf_probe_read_user(&hook, sizeof(hook), &attr->expected_attach_type);
+	return hook == plan.missing_hook;
+}
+
+SEC("cgroup/syscall_raw")
+int inject(struct bpf_cgroup_syscall_raw *ctx)
+{
+	__u32 nr = ctx->nr;
+
+	if (loads_missing_hook(ctx))
+		return syscallbpf_deny(ctx, EINVAL);
+	if (!plan.countdown || (__u32)bpf_get_current_pid_tgid() != plan.tid ||
+	    plan.spared[nr % sizeof(plan.spared)] || --plan.countdown)
+		return BPF_SYSCALL_PASS;
+	plan.victim = nr;
+	return syscallbpf_deny(ctx, ENOMEM);
+}

@@ -1,0 +1,129 @@
+# SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+import os
+import pty
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture
+def spoof(sbpf):
+    return sbpf.object("uname-spoof")
+
+
+def start(sbpf, spoof, script, **options):
+    process = subprocess.Popen(
+        [sbpf.path, "run", spoof, "--", "sh", "-c", script],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+        **options,
+    )
+    assert process.stdout.readline() == "ready\n"
+    return process
+
+
+def test_stdio_settings_and_the_status_pass_through(sbpf, spoof):
+    script = 'cat; uname -n; echo "$1" >&2; ls /proc/self/fd; exit 7'
+    done = sbpf(
+        *["run", "--set", "nodename=a b=c", spoof, "sh", "-c", script, "sh", "--user"],
+        input="in\n",
+        status=7,
+    )
+    assert done.stdout.splitlines() == ["in", "a b=c", "0", "1", "2", "3"]
+    assert done.stderr == "--user\n"
+    assert not list(Path("/sys/fs/cgroup").glob("syscallbpf-*"))
+
+
+def test_the_cgroup_is_below_the_callers_and_goes_with_what_was_made_in_it(sbpf, spoof, cgroup):
+    script = 'own=$(cut -d: -f3 /proc/self/cgroup); echo "$own"; mkdir -p "/sys/fs/cgroup$own/a/b"'
+    done = sbpf(
+        *["run", spoof, "--", "sh", "-c", script],
+        preexec_fn=lambda: (cgroup / "cgroup.procs").write_text("0"),
+    )
+    assert done.stdout.startswith(f"/{cgroup.name}/syscallbpf-")
+    assert not [child for child in cgroup.iterdir() if child.is_dir()]
+
+
+def test_a_command_that_cannot_start_has_the_shells_statuses(sbpf, spoof):
+    assert "none: No such file" in sbpf("run", spoof, "--", "none", status=127).stderr
+    assert "Permission denied" in sbpf("run", spoof, "--", "/etc/passwd", status=126).stderr
+
+
+def test_signals_reach_the_command_and_its_death_is_ours(sbpf, spoof):
+    script = "trap 'echo caught' USR1; echo ready; while :; do read -r line; done"
+    with start(sbpf, spoof, script) as process:
+        process.send_signal(signal.SIGUSR1)
+        assert process.stdout.readline() == "caught\n"
+        process.terminate()
+        assert process.wait(120) == -signal.SIGTERM
+
+
+def test_the_command_gets_the_callers_signal_mask_and_dispositions(sbpf, spoof):
+    def change():
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR2])
+
+    command = ["grep", "^Sig[BI]", "/proc/self/status"]
+    plain = subprocess.check_output(command, preexec_fn=change, text=True)
+    assert sbpf("run", spoof, "--", *command, preexec_fn=change).stdout == plain
+
+
+def test_ctrl_c_at_a_terminal_arrives_once(sbpf, spoof):
+    script = (
+        "trap 'echo caught' INT; trap 'echo end; exit' TERM; echo ready; while :; do read a; done"
+    )
+    pid, terminal = pty.fork()
+    if not pid:
+        os.execv(sbpf.path, ["syscallbpf", "run", spoof, "--", "sh", "-c", script])
+    seen = b""
+    for word, action in [
+        (b"ready", lambda: os.write(terminal, b"\3")),
+        (b"caught", lambda: os.kill(pid, signal.SIGTERM)),
+        (b"end", lambda: None),
+    ]:
+        while word not in seen:
+            seen += os.read(terminal, 100)
+        action()
+    os.waitpid(pid, 0)
+    assert seen.count(b"caught") == 1
+
+
+def test_a_daemon_stays_hooked_after_run_returns(sbpf, spoof, tmp_path):
+    fifo = tmp_path / "fifo"
+    os.mkfifo(fifo)
+    sbpf("run", spoof, "--", "sh", "-c", '(: <"$0"; uname -n >"$0") >/dev/null 2>&1 &', fifo)
+    fifo.write_text("")
+    assert fifo.read_text() == "spoofed\n"
+
+
+def test_sigkill_ends_the_command_and_leaves_its_children_hooked(sbpf, spoof):
+    script = "exec 3<&0; (echo ready; read -r line <&3; uname -n) & exec sleep 1000"
+    with start(sbpf, spoof, script) as process:
+        process.kill()
+        process.wait()
+        assert process.communicate("go\n", timeout=120)[0] == "spoofed\n"
+
+
+def test_user_drops_every_id_and_capability(sbpf, spoof):
+    script = "echo $(id -u) $(id -G) $HOME $(uname -n) $(grep CapEff /proc/self/status)"
+    for user, ids in [("nobody", "65534 65534 /nonexistent"), ("70001:daemon", "70001 1 /")]:
+        done = sbpf("run", spoof, "--user", user, "--", "sh", "-c", script, extra_groups=[0, 4])
+        assert done.stdout == f"{ids} spoofed CapEff: 0000000000000000\n"
+
+
+def test_without_the_capability_run_says_which(sbpf, spoof):
+    command = ["setpriv", "--bounding-set=-sys_admin", sbpf.path, "run", spoof, "--", "true"]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == 125
+    assert "needs CAP_SYS_ADMIN" in done.stderr
+
+
+def test_a_refusal_shows_the_source_line_and_on_request_the_log(sbpf):
+    arguments = ["run", sbpf.object("write_read_only"), "--", "true"]
+    short = sbpf(*arguments, status=125).stderr
+    assert "ctx->fd = 5;" in short
+    assert len(short.splitlines()) == 4
+    assert "processed" in sbpf(*arguments, status=125, env={"SYSCALLBPF_VERBOSE": "1"}).stderr
