@@ -280,7 +280,8 @@
 	BPF_SYSCALL_HEAD(F, __s32) BPF_SYSCALL_OBJECT(F)					\
 	F(VAL,	__u32,	type,		0,	RW, RW,	"the entry's DT_*")			\
 	F(VAL,	__u64,	ino,		0,	RW, RW,	"the entry's inode number")		\
-	BPF_SYSCALL_DATA(F, "bytes of the entry's name, with no NUL"))
+	BPF_SYSCALL_DATA(F, "bytes of the entry's name, with no NUL")				\
+	F(VAL,	__u32,	added,		0,	RO, RO,	"1 if a program added the entry"))
 
 /* Declares one field. 64-bit fields are aligned alike for 32-bit user space. */
 #define BPF_SYSCALL_DECLARE(kind, type, name, n, ...)						\

@@ -50,9 +50,7 @@ enum cgroup_syscall_id {
  * @slot: the hook that is running
  * @data_read: a program has looked at @data
  * @reply_closed: @reply was written by an earlier program
- * @max_len: the limit of *@len
  * @error: why the running program's work cannot be used
- * @len: the context's LEN field, if it has one
  * @data_len: the context's data_len field, if it has one
  * @data: the hook's data, borrowed from the operation until it is rewritten
  * @copy: BPF_SYSCALL_MAX_DATA bytes that hold the rewritten data, then zeroes
@@ -63,9 +61,7 @@ struct bpf_cgroup_syscall_kern {
 	u8 slot;
 	bool data_read;
 	bool reply_closed;
-	u8 max_len;
 	int error;
-	u32 *len;
 	u32 *data_len;
 	const void *data;
 	void *copy;
@@ -175,7 +171,7 @@ struct file *cgroup_syscall_socket_file(int family, int type, int protocol, int 
 int cgroup_syscall_socketpair(int family, int type, int protocol, int __user *usockvec);
 int cgroup_syscall_socketpair_made(struct cgroup_syscall_socketpair *ctx, struct socket *sock1,
 				   struct socket *sock2);
-int cgroup_syscall_bind(struct socket *sock, int fd, void __user *addr, int addrlen);
+int cgroup_syscall_bind(int fd, void __user *addr, int addrlen);
 int cgroup_syscall_bind_copied(struct socket *sock, const void *addr, int addrlen, bool nowait);
 int cgroup_syscall_connect(struct file *file, int fd, void *addr, int addrlen, int file_flags);
 int cgroup_syscall_listen(struct socket *sock, int fd, int backlog);

@@ -11,7 +11,7 @@
 #include <net/compat.h>
 #include <net/sock.h>
 
-#include "internal.h"
+#include "control.h"
 
 /* More than any protocol emits for one message. */
 #define MAX_CONTROL SZ_64K
@@ -24,6 +24,9 @@ int cgroup_syscall_control_begin(struct cgroup_syscall_control *ctl, struct sock
 {
 	ctl->compat = msg->msg_flags & MSG_CMSG_COMPAT;
 	if (!ctl->user || !ctl->room || sock->sk->sk_family == AF_UNIX)
+		return 0;
+	/* HCI lays out its own time stamps for 32-bit callers. */
+	if (ctl->compat && sock->sk->sk_family == AF_BLUETOOTH)
 		return 0;
 
 	/* With the caller's own size, the protocol truncates as it would have. */

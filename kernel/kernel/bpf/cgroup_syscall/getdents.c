@@ -8,7 +8,7 @@
  */
 #include <linux/sched/signal.h>
 
-#include "internal.h"
+#include "run.h"
 
 struct listing {
 	struct dir_context dir;
@@ -33,18 +33,13 @@ static bool emit(struct listing *list, const char *name, int len, loff_t pos, u6
 	return !list->full;
 }
 
-static bool offer(struct dir_context *dir, const char *name, int len, loff_t pos, u64 ino,
-		  unsigned int type)
+/* Returns whether the entry is dealt with, by being listed or hidden. */
+static bool filter(struct listing *list, const char *name, int len, loff_t pos, u64 ino,
+		   unsigned int type, bool added)
 {
-	struct listing *list = container_of(dir, struct listing, dir);
-	struct cgroup_syscall_getdents_dirent ctx __uninitialized;
+	struct cgroup_syscall_getdents_dirent ctx = {};
 
-	list->offered = true;
-	/* The caller's actor reports a corrupt entry. */
-	if (len <= 0 || len >= PATH_MAX)
-		return emit(list, name, len, pos, ino, type);
-
-	cgroup_syscall_getdents_dirent_init(&ctx);
+	ctx.added = added;
 	ctx.ino = ino;
 	ctx.type = type;
 	cgroup_syscall_set_object(&ctx, &list->file->f_path);
@@ -60,6 +55,18 @@ static bool offer(struct dir_context *dir, const char *name, int len, loff_t pos
 	return !list->error && !list->full;
 }
 
+static bool offer(struct dir_context *dir, const char *name, int len, loff_t pos, u64 ino,
+		  unsigned int type)
+{
+	struct listing *list = container_of(dir, struct listing, dir);
+
+	list->offered = true;
+	/* The caller's actor reports a corrupt entry. */
+	if (len <= 0 || len >= PATH_MAX)
+		return emit(list, name, len, pos, ino, type);
+	return filter(list, name, len, pos, ino, type, false);
+}
+
 /* Added entries have no positions of their own, so the file counts those already returned. */
 static void emit_added(struct listing *list, const struct bpf_cgroup_syscall_kern *kern)
 {
@@ -67,12 +74,13 @@ static void emit_added(struct listing *list, const struct bpf_cgroup_syscall_ker
 	u32 skip = list->file->f_added_dirents;
 
 	for_each_record(rec, kern) {
-		if (skip)
+		if (skip) {
 			skip--;
-		else if (emit(list, rec->data, rec->len, list->dir.pos, rec->ino, rec->type))
-			list->file->f_added_dirents++;
-		else
+			continue;
+		}
+		if (!filter(list, rec->data, rec->len, list->dir.pos, rec->ino, rec->type, true))
 			break;
+		list->file->f_added_dirents++;
 	}
 }
 
@@ -95,7 +103,7 @@ static int list_directory(struct listing *list, const struct bpf_cgroup_syscall_
 	}
 	if (!err)
 		emit_added(list, kern);
-	return err;
+	return err ?: list->error;
 }
 
 /*
@@ -105,10 +113,9 @@ static int list_directory(struct listing *list, const struct bpf_cgroup_syscall_
 int cgroup_syscall_getdents(struct file *file, struct dir_context *user, int *delivered)
 {
 	struct listing list = { .dir.actor = offer, .user = user, .file = file };
-	struct cgroup_syscall_getdents ctx __uninitialized;
+	struct cgroup_syscall_getdents ctx = {};
 	int result, ret;
 
-	cgroup_syscall_getdents_init(&ctx);
 	cgroup_syscall_set_object(&ctx, &file->f_path);
 
 	if (cgroup_syscall_enter(&ctx.kern, CGROUP_SYSCALL_GETDENTS))

@@ -8,7 +8,7 @@
 #include <linux/sockios.h>
 #include <net/sock.h>
 
-#include "internal.h"
+#include "run.h"
 
 /* Bytes of the argument that a program sees, or may write if the command gives no size. */
 #define MAX_ARGUMENT 256
@@ -72,7 +72,6 @@ static void init_ioctl(struct cgroup_syscall_ioctl *ctx, struct file *file, int 
 {
 	struct socket *sock = sock_from_file(file);
 
-	cgroup_syscall_ioctl_init(ctx);
 	ctx->sk = sock ? cgroup_syscall_sk(sock) : NULL;
 	ctx->fd = fd;
 	ctx->cmd = cmd;
@@ -84,7 +83,7 @@ static void init_ioctl(struct cgroup_syscall_ioctl *ctx, struct file *file, int 
 int cgroup_syscall_ioctl(struct fd f, unsigned int fd, unsigned int cmd, unsigned long arg,
 			 cgroup_syscall_ioctl_t *ioctl)
 {
-	struct cgroup_syscall_ioctl ctx __uninitialized;
+	struct cgroup_syscall_ioctl ctx = {};
 	u8 data[MAX_ARGUMENT] __uninitialized;
 	void __user *argp = (void __user *)arg;
 	u32 len;
@@ -107,7 +106,7 @@ int cgroup_syscall_ioctl(struct fd f, unsigned int fd, unsigned int cmd, unsigne
 /* io_uring's SIOCINQ and SIOCOUTQ, which return the int that the ioctl would store. */
 int cgroup_syscall_queue_len(struct socket *sock, unsigned int cmd, bool compat)
 {
-	struct cgroup_syscall_ioctl ctx __uninitialized;
+	struct cgroup_syscall_ioctl ctx = {};
 	const struct proto *prot = READ_ONCE(sock->sk->sk_prot);
 	int len = 0, err;
 

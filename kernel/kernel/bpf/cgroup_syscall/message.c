@@ -7,7 +7,8 @@
  */
 #include <linux/uio.h>
 
-#include "internal.h"
+#include "control.h"
+#include "run.h"
 
 /* These describe the caller's buffers to the protocol. Programs never see them. */
 #define HIDDEN_FLAGS (MSG_CMSG_COMPAT | MSG_INTERNAL_SENDMSG_FLAGS)
@@ -78,12 +79,11 @@ static int send_rewritten(struct cgroup_syscall_sendmsg *ctx, struct socket *soc
 /* @msg holds the kernel's copies of the address and the control messages. */
 int cgroup_syscall_sendmsg(struct socket *sock, struct msghdr *msg)
 {
-	struct cgroup_syscall_sendmsg ctx __uninitialized;
+	struct cgroup_syscall_sendmsg ctx = {};
 	size_t room = msg_data_left(msg);
 	int result, ret;
 	bool answered;
 
-	cgroup_syscall_sendmsg_init(&ctx);
 	ctx.sk = cgroup_syscall_sk(sock);
 	ctx.flags = msg->msg_flags & ~HIDDEN_FLAGS;
 	ctx.len = min_t(size_t, room, INT_MAX);
@@ -108,7 +108,6 @@ int cgroup_syscall_sendmsg(struct socket *sock, struct msghdr *msg)
 static void init_receive(struct cgroup_syscall_recvmsg *ctx, struct socket *sock, size_t room,
 			 int flags)
 {
-	cgroup_syscall_recvmsg_init(ctx);
 	ctx->sk = cgroup_syscall_sk(sock);
 	ctx->flags = flags & ~MSG_CMSG_COMPAT;
 	ctx->len = min_t(size_t, room, INT_MAX);
@@ -121,6 +120,7 @@ static int receive(struct cgroup_syscall_recvmsg *ctx, struct cgroup_syscall_con
 {
 	u32 new_flags = rewrite_flags(flags, ctx->flags, RECV_FLAGS);
 	int namelen = msg->msg_namelen, ret, err;
+	struct kiocb *iocb = msg->msg_iocb;
 	void *name = msg->msg_name;
 
 	err = cgroup_syscall_control_begin(ctl, sock, msg);
@@ -128,6 +128,8 @@ static int receive(struct cgroup_syscall_recvmsg *ctx, struct cgroup_syscall_con
 		return err;
 	msg->msg_name = ctx->ss_data;
 	msg->msg_namelen = 0;
+	/* AF_ALG would complete it later, behind the back of the exit programs. */
+	msg->msg_iocb = NULL;
 	/* Descriptors are installed according to msg_flags. */
 	msg->msg_flags = take_bits(msg->msg_flags, new_flags,
 				   (flags ^ new_flags) & MSG_CMSG_CLOEXEC);
@@ -138,6 +140,7 @@ static int receive(struct cgroup_syscall_recvmsg *ctx, struct cgroup_syscall_con
 		ctx->addrlen = clamp_t(int, msg->msg_namelen, 0, sizeof(ctx->ss_data));
 	msg->msg_name = name;
 	msg->msg_namelen = namelen;
+	msg->msg_iocb = iocb;
 
 	err = cgroup_syscall_control_collect(ctl, msg);
 	cgroup_syscall_set_data(ctx, ctl->buf, ctl->len);
@@ -146,7 +149,7 @@ static int receive(struct cgroup_syscall_recvmsg *ctx, struct cgroup_syscall_con
 
 int cgroup_syscall_recvmsg(struct socket *sock, struct msghdr *msg, int flags)
 {
-	struct cgroup_syscall_recvmsg ctx __uninitialized;
+	struct cgroup_syscall_recvmsg ctx = {};
 	struct cgroup_syscall_control ctl = {
 		.user = msg->msg_control_user,
 		.room = msg->msg_controllen,
@@ -182,7 +185,7 @@ int cgroup_syscall_recvmsg(struct socket *sock, struct msghdr *msg, int flags)
 ssize_t cgroup_syscall_splice_read(struct socket *sock, loff_t *ppos, struct pipe_inode_info *pipe,
 				   size_t len, unsigned int flags)
 {
-	struct cgroup_syscall_recvmsg ctx __uninitialized;
+	struct cgroup_syscall_recvmsg ctx = {};
 	int spliced = 0, ret;
 
 	init_receive(&ctx, sock, len, 0);

@@ -4,7 +4,7 @@
 #include <linux/security.h>
 #include <net/sock.h>
 
-#include "internal.h"
+#include "run.h"
 
 /* What netlink_sendmsg() does with a request. Consumes @skb. */
 static int send_request(struct sock *sk, struct sk_buff *skb, u32 dst_portid, bool nonblock)
@@ -62,10 +62,9 @@ static int queue_reply(const struct bpf_cgroup_syscall_kern *kern, struct sock *
 /* Consumes @skb, the linear copy of the request. */
 int cgroup_syscall_netlink(struct sock *sk, struct sk_buff *skb, u32 dst_portid, bool nonblock)
 {
-	struct cgroup_syscall_netlink ctx __uninitialized;
+	struct cgroup_syscall_netlink ctx = {};
 	int sent = skb->len, err;
 
-	cgroup_syscall_netlink_init(&ctx);
 	ctx.sk = (struct bpf_sock *)sk;
 	ctx.protocol = sk->sk_protocol;
 	ctx.portid = NETLINK_CB(skb).portid;

@@ -7,18 +7,17 @@
 #include <linux/shmem_fs.h>
 
 #include "../../../fs/internal.h"
-#include "internal.h"
+#include "run.h"
 
 static_assert(BPF_SYSCALL_MAX_DATA == PATH_MAX);
 
 /* Finishes getname_flags(). Consumes @name. */
 struct filename *cgroup_syscall_path(struct filename *name)
 {
-	struct cgroup_syscall_path ctx __uninitialized;
+	struct cgroup_syscall_path ctx = {};
 	struct filename *result;
 	int err = 0;
 
-	cgroup_syscall_path_init(&ctx);
 	cgroup_syscall_set_data(&ctx, name->name, strlen(name->name));
 
 	if (cgroup_syscall_enter(&ctx.kern, CGROUP_SYSCALL_PATH))
@@ -56,7 +55,7 @@ int cgroup_syscall_open_resolved(const struct open_flags *op, const struct path 
 	struct hooked_open *open = container_of(op, struct hooked_open, op);
 	struct cgroup_syscall_open_resolved *ctx = &open->resolved;
 
-	cgroup_syscall_open_resolved_init(ctx);
+	memset(ctx, 0, sizeof(*ctx));
 	ctx->flags = open->ctx.flags;
 	cgroup_syscall_set_object(ctx, path);
 
@@ -154,7 +153,6 @@ static struct file *open_rewritten(struct hooked_open *open, struct filename *na
 		open->op.open_flag |= O_NONBLOCK;
 	}
 
-	open->resolved.answered = 0;
 	file = name ? do_filp_open(ctx->dirfd, name, &open->op) :
 		      do_file_open_root(root, "", &open->op);
 	if (open->resolved.answered) {
@@ -172,12 +170,11 @@ static struct file *open_rewritten(struct hooked_open *open, struct filename *na
 static struct file *run_open(int dfd, struct filename *name, const struct path *root,
 			     const struct open_how *how, int fd, bool nowait)
 {
-	struct hooked_open open __uninitialized;
+	struct hooked_open open = {};
 	struct cgroup_syscall_open *ctx = &open.ctx;
 	struct file *file;
 	int err;
 
-	cgroup_syscall_open_init(ctx);
 	ctx->flags = how->flags;
 	ctx->mode = how->mode;
 	ctx->resolve = how->resolve;

@@ -2,7 +2,7 @@
 /* The raw hooks: any syscall, as its number and registers. */
 #include <asm/syscall.h>
 
-#include "internal.h"
+#include "run.h"
 
 /* Signal delivery looks at only 32 bits of the result on arm64 and for 32-bit callers. */
 static bool restarts(const struct cgroup_syscall_raw *ctx)
@@ -53,7 +53,8 @@ static __always_inline void run_chain(struct cgroup_syscall_raw *ctx, bool exit,
 
 	ctx->kern.slot = slot;
 	cgroup_syscall_lock();
-	for_each_level(level) {
+	for (level = cgroup_syscall_current_level();
+	     level; level = rcu_dereference(level->parent)) {
 		hlist_for_each_entry_rcu(link, &level->links[slot], node) {
 			if (!test_bit(bit, link->raw[compat]))
 				continue;
@@ -70,19 +71,21 @@ static __always_inline void run_chain(struct cgroup_syscall_raw *ctx, bool exit,
 /* @regs stay as the caller left them, so a restarted call is rewritten afresh. */
 long cgroup_syscall_raw(struct pt_regs *regs, int nr, bool compat, cgroup_syscall_invoke_t *invoke)
 {
-	struct cgroup_syscall_raw ctx __uninitialized;
+	struct cgroup_syscall_raw ctx = {};
 
-	cgroup_syscall_raw_init(&ctx);
 	ctx.nr = nr;
 	ctx.arch = syscall_get_arch(current);
 	syscall_get_arguments(current, regs, (unsigned long *)ctx.args);
+#ifdef CONFIG_ARM64
+	ctx.args[0] = regs->regs[0]; /* a tracer may have changed it, and not orig_x0 */
+#endif
 	if (compat)
 		narrow_args(&ctx);
 
 	run_chain(&ctx, false, compat);
 	if (!ctx.answered)
 		ctx.ret = invoke(regs, nr, ctx.args);
-	if (cgroup_syscall_slot_hooked(2 * CGROUP_SYSCALL_RAW + 1))
+	if (cgroup_syscall_exit_hooked(CGROUP_SYSCALL_RAW))
 		run_chain(&ctx, true, compat);
 	return ctx.ret;
 }

@@ -4,7 +4,7 @@
 #include <linux/un.h>
 #include <net/inet_sock.h>
 
-#include "internal.h"
+#include "run.h"
 
 /* The casts of ss_data below rely on this. */
 static_assert(sizeof_field(struct cgroup_syscall_bind, ss_data) == sizeof(struct sockaddr_storage));
@@ -18,11 +18,10 @@ static_assert(SOCK_NONBLOCK == O_NONBLOCK);
  */
 static struct file *make_socket(int family, int *type, int protocol, int fd_err)
 {
-	struct cgroup_syscall_socket ctx __uninitialized;
+	struct cgroup_syscall_socket ctx = {};
 	struct socket *sock = NULL;
 	int err;
 
-	cgroup_syscall_socket_init(&ctx);
 	ctx.family = family;
 	ctx.type = *type;
 	ctx.protocol = protocol;
@@ -90,10 +89,9 @@ int cgroup_syscall_socketpair_made(struct cgroup_syscall_socketpair *ctx, struct
 
 int cgroup_syscall_socketpair(int family, int type, int protocol, int __user *usockvec)
 {
-	struct cgroup_syscall_socketpair ctx __uninitialized;
+	struct cgroup_syscall_socketpair ctx = {};
 	int err;
 
-	cgroup_syscall_socketpair_init(&ctx);
 	ctx.family = family;
 	ctx.type = type;
 	ctx.protocol = protocol;
@@ -133,21 +131,31 @@ static __always_inline int run_bind(struct cgroup_syscall_bind *ctx, struct sock
 	return cgroup_syscall_exit(&ctx->kern, CGROUP_SYSCALL_BIND, err);
 }
 
-int cgroup_syscall_bind(struct socket *sock, int fd, void __user *addr, int addrlen)
+/* All of bind(), so that the address is cleared and copied only once. */
+int cgroup_syscall_bind(int fd, void __user *addr, int addrlen)
 {
-	struct cgroup_syscall_bind ctx __uninitialized;
+	struct cgroup_syscall_bind ctx = {};
+	struct socket *sock;
+	int err;
 
-	cgroup_syscall_bind_init(&ctx);
-	return move_addr_to_kernel(addr, addrlen, (void *)ctx.ss_data) ?:
-		       run_bind(&ctx, sock, fd, addrlen, false);
+	CLASS(fd, f)(fd);
+	if (fd_empty(f))
+		return -EBADF;
+	sock = sock_from_file(fd_file(f));
+	if (unlikely(!sock))
+		return -ENOTSOCK;
+	err = move_addr_to_kernel(addr, addrlen, (void *)ctx.ss_data);
+	if (unlikely(err))
+		return err;
+
+	return run_bind(&ctx, sock, fd, addrlen, false);
 }
 
 /* With @nowait, returns -EAGAIN rather than create a file. */
 int cgroup_syscall_bind_copied(struct socket *sock, const void *addr, int addrlen, bool nowait)
 {
-	struct cgroup_syscall_bind ctx __uninitialized;
+	struct cgroup_syscall_bind ctx = {};
 
-	cgroup_syscall_bind_init(&ctx);
 	memcpy(ctx.ss_data, addr, addrlen);
 	return run_bind(&ctx, sock, -1, addrlen, nowait);
 }
@@ -155,8 +163,6 @@ int cgroup_syscall_bind_copied(struct socket *sock, const void *addr, int addrle
 /* Carries out bpf_syscall_bind_first(). A retried call finds its own work done. */
 int cgroup_syscall_bind_requested(const struct bpf_cgroup_syscall_kern *kern, struct socket *sock)
 {
-	struct sockaddr_storage addr;
-
 	if (!kern->reply)
 		return 0;
 	if (!sk_is_inet(sock->sk))
@@ -164,13 +170,13 @@ int cgroup_syscall_bind_requested(const struct bpf_cgroup_syscall_kern *kern, st
 	if (READ_ONCE(sock->sk->sk_num))
 		return 0;
 
-	memcpy_and_pad(&addr, sizeof(addr), kern->reply->data, kern->reply->len, 0);
-	return __sys_bind_socket(sock, &addr, kern->reply->len);
+	/* The bind programs of ancestors have their say, as if the task had asked. */
+	return cgroup_syscall_bind_copied(sock, kern->reply->data, kern->reply->len, false);
 }
 
 int cgroup_syscall_connect(struct file *file, int fd, void *addr, int addrlen, int file_flags)
 {
-	struct cgroup_syscall_connect ctx __uninitialized;
+	struct cgroup_syscall_connect ctx = {};
 	struct socket *sock = sock_from_file(file);
 	bool answered;
 	int err;
@@ -178,7 +184,6 @@ int cgroup_syscall_connect(struct file *file, int fd, void *addr, int addrlen, i
 	if (!sock)
 		return -ENOTSOCK;
 
-	cgroup_syscall_connect_init(&ctx);
 	ctx.sk = cgroup_syscall_sk(sock);
 	ctx.fd = fd;
 	ctx.addrlen = addrlen;
@@ -194,10 +199,9 @@ int cgroup_syscall_connect(struct file *file, int fd, void *addr, int addrlen, i
 
 int cgroup_syscall_listen(struct socket *sock, int fd, int backlog)
 {
-	struct cgroup_syscall_listen ctx __uninitialized;
+	struct cgroup_syscall_listen ctx = {};
 	int err;
 
-	cgroup_syscall_listen_init(&ctx);
 	ctx.sk = cgroup_syscall_sk(sock);
 	ctx.fd = fd;
 	ctx.backlog = backlog;
@@ -213,10 +217,9 @@ int cgroup_syscall_listen(struct socket *sock, int fd, int backlog)
 
 int cgroup_syscall_shutdown(struct socket *sock, int fd, int how)
 {
-	struct cgroup_syscall_shutdown ctx __uninitialized;
+	struct cgroup_syscall_shutdown ctx = {};
 	int err;
 
-	cgroup_syscall_shutdown_init(&ctx);
 	ctx.sk = cgroup_syscall_sk(sock);
 	ctx.fd = fd;
 	ctx.how = how;
@@ -243,7 +246,7 @@ static int get_name(struct socket *sock, enum name_of whose, u8 *ss_data, u32 *a
 struct file *cgroup_syscall_accept(struct file *file, struct proto_accept_arg *arg,
 				   struct sockaddr __user *addr, int __user *addrlen, int flags)
 {
-	struct cgroup_syscall_accept ctx __uninitialized;
+	struct cgroup_syscall_accept ctx = {};
 	struct socket *sock = sock_from_file(file);
 	struct file *new_file;
 	int err;
@@ -251,7 +254,6 @@ struct file *cgroup_syscall_accept(struct file *file, struct proto_accept_arg *a
 	if (!sock)
 		return ERR_PTR(-ENOTSOCK);
 
-	cgroup_syscall_accept_init(&ctx);
 	ctx.sk = cgroup_syscall_sk(sock);
 	ctx.flags = flags;
 
@@ -300,7 +302,6 @@ static int run_getname(struct cgroup_syscall_getsockname *ctx, struct socket *so
 							    CGROUP_SYSCALL_GETPEERNAME;
 	int err;
 
-	cgroup_syscall_getsockname_init(ctx);
 	ctx->sk = cgroup_syscall_sk(sock);
 	ctx->fd = fd;
 
@@ -311,7 +312,7 @@ static int run_getname(struct cgroup_syscall_getsockname *ctx, struct socket *so
 int cgroup_syscall_getname(struct socket *sock, int fd, void __user *addr, int __user *addrlen,
 			   bool peer)
 {
-	struct cgroup_syscall_getsockname ctx __uninitialized;
+	struct cgroup_syscall_getsockname ctx = {};
 
 	return run_getname(&ctx, sock, fd, peer ? NAME_OF_PEER : NAME_OF_SELF) ?:
 		       move_addr_to_user((void *)ctx.ss_data, ctx.addrlen, addr, addrlen);
@@ -319,7 +320,7 @@ int cgroup_syscall_getname(struct socket *sock, int fd, void __user *addr, int _
 
 int cgroup_syscall_so_peername(struct socket *sock, sockptr_t optval, sockptr_t optlen, int len)
 {
-	struct cgroup_syscall_getsockname ctx __uninitialized;
+	struct cgroup_syscall_getsockname ctx = {};
 	int err = run_getname(&ctx, sock, -1, NAME_OF_ANY_PEER);
 
 	if (err)

@@ -2,12 +2,31 @@
 /* The setsockopt and getsockopt hooks. */
 #include <net/sock.h>
 
-#include "internal.h"
+#include "run.h"
 
-#define MAX_OPTION SZ_64K
+/* How much of a value programs see, and how long one that they have seen may be. */
+#define MAX_SHOWN SZ_64K
+#define MAX_OPTION SZ_64M
 
-/* Some protocols read a whole struct whatever optlen says, so the copy is followed by zeroes. */
+/* Some protocols read a whole struct whatever optlen says, so a copy is followed by zeroes. */
 #define OPTION_SLACK 512
+
+static int set_long_option(struct cgroup_syscall_setsockopt *ctx, struct socket *sock, bool compat,
+			   void __user *optval, int optlen)
+{
+	void *value __free(kvfree) = NULL;
+
+	if (optlen > MAX_OPTION)
+		return -E2BIG;
+	value = kvzalloc(optlen + OPTION_SLACK, GFP_KERNEL_ACCOUNT);
+	if (!value)
+		return -ENOMEM;
+	memcpy(value, ctx->kern.data, MAX_SHOWN);
+	if (copy_from_user(value + MAX_SHOWN, optval + MAX_SHOWN, optlen - MAX_SHOWN))
+		return -EFAULT;
+	return do_sock_setsockopt(sock, compat, ctx->level, ctx->optname, KERNEL_SOCKPTR(value),
+				  optlen);
+}
 
 /*
  * A value that no program has looked at goes on in user memory, and so fails
@@ -15,24 +34,25 @@
  * can be trusted to be what it saw.
  */
 static int set_option(struct cgroup_syscall_setsockopt *ctx, struct socket *sock, bool compat,
-		      void __user *optval, int optlen)
+		      void __user *optval, int optlen, bool faulted)
 {
-	sockptr_t value = USER_SOCKPTR(optval);
-
-	if (ctx->kern.copy || (ctx->kern.data_read && optval)) {
-		if (!ctx->kern.copy && optlen && !ctx->data_len)
-			return -EFAULT;
-		value = KERNEL_SOCKPTR((void *)ctx->kern.data);
-		optlen = ctx->data_len;
-	}
-	return do_sock_setsockopt(sock, compat, ctx->level, ctx->optname, value, optlen);
+	if (!ctx->kern.copy && (!ctx->kern.data_read || !optval))
+		return do_sock_setsockopt(sock, compat, ctx->level, ctx->optname,
+					  USER_SOCKPTR(optval), optlen);
+	if (faulted)
+		return -EFAULT;
+	if (!ctx->kern.copy && optlen > MAX_SHOWN)
+		return set_long_option(ctx, sock, compat, optval, optlen);
+	return do_sock_setsockopt(sock, compat, ctx->level, ctx->optname,
+				  KERNEL_SOCKPTR((void *)ctx->kern.data), ctx->data_len);
 }
 
 int cgroup_syscall_setsockopt(struct socket *sock, int fd, bool compat, int level, int optname,
 			      void __user *optval, int optlen)
 {
-	struct cgroup_syscall_setsockopt ctx __uninitialized;
-	u32 len = min(optlen, MAX_OPTION);
+	struct cgroup_syscall_setsockopt ctx = {};
+	u32 len = min(optlen, MAX_SHOWN);
+	bool faulted;
 	void *value;
 	int err;
 
@@ -41,9 +61,9 @@ int cgroup_syscall_setsockopt(struct socket *sock, int fd, bool compat, int leve
 	value = kvzalloc(len + OPTION_SLACK, GFP_KERNEL_ACCOUNT);
 	if (!value)
 		return -ENOMEM;
-	len -= copy_from_user(value, optval, len);
+	/* A fault must not shorten data_len, which a program may decide on alone. */
+	faulted = copy_from_user(value, optval, len);
 
-	cgroup_syscall_setsockopt_init(&ctx);
 	ctx.sk = cgroup_syscall_sk(sock);
 	ctx.fd = fd;
 	ctx.level = level;
@@ -53,7 +73,7 @@ int cgroup_syscall_setsockopt(struct socket *sock, int fd, bool compat, int leve
 	if (cgroup_syscall_enter(&ctx.kern, CGROUP_SYSCALL_SETSOCKOPT))
 		err = ctx.ret;
 	else
-		err = set_option(&ctx, sock, compat, optval, optlen);
+		err = set_option(&ctx, sock, compat, optval, optlen, faulted);
 
 	err = cgroup_syscall_exit(&ctx.kern, CGROUP_SYSCALL_SETSOCKOPT, err);
 	cgroup_syscall_done(&ctx.kern);
@@ -74,10 +94,9 @@ static int answer_option(struct cgroup_syscall_getsockopt *ctx, sockptr_t optval
 int cgroup_syscall_getsockopt(struct socket *sock, int fd, bool compat, int level, int optname,
 			      sockptr_t optval, sockptr_t optlen)
 {
-	struct cgroup_syscall_getsockopt ctx __uninitialized;
+	struct cgroup_syscall_getsockopt ctx = {};
 	int err;
 
-	cgroup_syscall_getsockopt_init(&ctx);
 	ctx.sk = cgroup_syscall_sk(sock);
 	ctx.fd = fd;
 	ctx.level = level;

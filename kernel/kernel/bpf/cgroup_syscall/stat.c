@@ -3,7 +3,7 @@
 #include <linux/cred.h>
 #include <linux/stat.h>
 
-#include "internal.h"
+#include "run.h"
 
 static void show(struct cgroup_syscall_stat *ctx, const struct kstat *stat)
 {
@@ -50,18 +50,17 @@ static void take(struct kstat *stat, const struct cgroup_syscall_stat *ctx)
 
 int cgroup_syscall_stat(const struct path *path, struct kstat *stat, u32 mask, unsigned int flags)
 {
-	struct cgroup_syscall_stat ctx __uninitialized;
+	struct cgroup_syscall_stat ctx = {};
 	bool answered;
 	int err;
 
-	cgroup_syscall_stat_init(&ctx);
 	cgroup_syscall_set_object(&ctx, path);
 
 	answered = cgroup_syscall_enter(&ctx.kern, CGROUP_SYSCALL_STAT);
 	err = answered ? ctx.ret : vfs_getattr(path, stat, mask, flags);
 	if (answered || err)
 		memset(stat, 0, sizeof(*stat));
-	else if (cgroup_syscall_slot_hooked(2 * CGROUP_SYSCALL_STAT + 1))
+	else if (cgroup_syscall_exit_hooked(CGROUP_SYSCALL_STAT))
 		show(&ctx, stat);
 	else
 		return 0;

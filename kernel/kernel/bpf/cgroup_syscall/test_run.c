@@ -3,7 +3,7 @@
 #include <linux/namei.h>
 #include <linux/nsproxy.h>
 
-#include "internal.h"
+#include "run.h"
 
 #define MAX_TEST_DATA SZ_64K
 #define MAX_TEST_SOCKETS 2
@@ -42,6 +42,9 @@ static int prepare_fields(struct test_call *call, u32 data_len)
 	struct file *file;
 	int sockets = 0;
 
+	if (!cgroup_syscall_check_lengths(kern, kern->slot / 2))
+		return -EINVAL;
+
 	for_each_field(field, kern->slot) {
 		void *value = field_ptr(kern, field);
 
@@ -49,11 +52,6 @@ static int prepare_fields(struct test_call *call, u32 data_len)
 			kern->data = call->data;
 			kern->data_len = value;
 			*kern->data_len = data_len;
-		} else if (field->kind == FIELD_LEN) {
-			kern->len = value;
-			kern->max_len = field->limit;
-			if (*kern->len > kern->max_len)
-				return -EINVAL;
 		} else if (field->kind == FIELD_SOCK) {
 			if (WARN_ON_ONCE(sockets == MAX_TEST_SOCKETS))
 				return -EINVAL;
@@ -97,8 +95,7 @@ static int run(const struct bpf_prog *prog, struct bpf_cgroup_syscall_kern *kern
 	if (id == CGROUP_SYSCALL_RAW)
 		verdict = cgroup_syscall_run_one_raw(prog, raw, kern->slot & 1 ? raw->ret : 0);
 	else
-		verdict = cgroup_syscall_run_one(prog, kern, result,
-						 cgroup_syscall_max_ret(kern, id, result));
+		verdict = cgroup_syscall_run_one(prog, kern, id, kern->slot & 1, result);
 	cgroup_syscall_unlock();
 	return verdict;
 }

@@ -5,7 +5,7 @@
 #include <linux/random.h>
 #include <linux/utsname.h>
 
-#include "internal.h"
+#include "run.h"
 
 #define UTS_SIZE (__NEW_UTS_LEN + 1)
 #define UTS_FIELDS (sizeof(struct new_utsname) / UTS_SIZE)
@@ -33,13 +33,12 @@ static void read_names(struct cgroup_syscall_uname *ctx)
 /* Each generation of struct utsname is @size bytes of strings, each @field_size long. */
 int cgroup_syscall_uname(void __user *buf, size_t size, size_t field_size)
 {
-	struct cgroup_syscall_uname ctx __uninitialized;
+	struct cgroup_syscall_uname ctx = {};
 	char *names[UTS_FIELDS] = { ctx.sysname, ctx.nodename, ctx.release,
 				    ctx.version, ctx.machine,  ctx.domainname };
 	unsigned int i;
 	int err = 0;
 
-	cgroup_syscall_uname_init(&ctx);
 	if (cgroup_syscall_enter(&ctx.kern, CGROUP_SYSCALL_UNAME))
 		err = ctx.ret;
 	else
@@ -77,10 +76,9 @@ static int set_name(const struct cgroup_syscall_sethostname *ctx)
 /* The programs run before the capability check, so they can answer a caller that lacks it. */
 int cgroup_syscall_sethostname(const char __user *name, int len, bool domain)
 {
-	struct cgroup_syscall_sethostname ctx __uninitialized;
+	struct cgroup_syscall_sethostname ctx = {};
 	int err;
 
-	cgroup_syscall_sethostname_init(&ctx);
 	if (len < 0 || len > __NEW_UTS_LEN)
 		return may_set_names() ? -EINVAL : -EPERM;
 	if (copy_from_user(ctx.name, name, len))

@@ -11,7 +11,6 @@
 	.offset = offsetof(typeof(*ctx), name) - CTX_OFFSET,					\
 	.size = FIELD_##_kind == FIELD_SOCK ? sizeof(u64) : sizeof(ctx->name),			\
 	.kind = FIELD_##_kind,									\
-	.limit = (n),										\
 	.access = { FIELD_##entry, FIELD_##exit },						\
 	.is_data_len = !__builtin_strcmp(#name, "data_len"),					\
 },
@@ -63,7 +62,7 @@ bool cgroup_syscall_may_access(unsigned int slot, u32 offset, u32 size, bool wri
 	u32 ctx_size = cgroup_syscall_rows[slot / 2].size, writable = 0;
 	const struct cgroup_syscall_field *field;
 
-	if (offset >= ctx_size || size > ctx_size - offset)
+	if (!size || offset >= ctx_size || size > ctx_size - offset)
 		return false;
 
 	for_each_field(field, slot) {
