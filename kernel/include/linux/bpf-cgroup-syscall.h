@@ -76,7 +76,7 @@ struct bpf_cgroup_syscall_kern {
  * @ops: a bit for each operation hooked here or above
  * @slots: a bit for each slot hooked here or above
  * @parent: the level of the nearest ancestor that has one
- * @raw: the native and the 32-bit syscalls selected here or above
+ * @raw: the native and the 32-bit syscalls selected here or above, modulo its size
  * @links: this cgroup's links, in the order they run
  * @owner: the cgroup
  * @rcu: frees the level
@@ -85,7 +85,7 @@ struct bpf_cgroup_syscall_kern {
  * parent's, so creating a cgroup allocates nothing. Writers hold cgroup_mutex.
  */
 struct cgroup_syscall_level {
-	u32 ops;
+	unsigned long ops;
 	u64 slots;
 	struct cgroup_syscall_level __rcu *parent;
 	unsigned long raw[2][BITS_TO_LONGS(BPF_SYSCALL_RAW_NRS)];
@@ -107,20 +107,19 @@ static __always_inline const struct cgroup_syscall_level *cgroup_syscall_current
 static __always_inline bool cgroup_syscall_current_hooks(enum cgroup_syscall_id op)
 {
 	guard(rcu)();
-	return READ_ONCE(cgroup_syscall_current_level()->ops) & BIT(op);
+	return test_bit(op, &cgroup_syscall_current_level()->ops);
 }
 
-static __always_inline unsigned int cgroup_syscall_raw_bit(int nr)
+static __always_inline bool cgroup_syscall_current_selects(unsigned int nr, bool compat)
 {
-	return min_t(unsigned int, nr, BPF_SYSCALL_RAW_NRS - 1);
-}
+	scoped_guard(rcu) {
+		const unsigned long *raw = cgroup_syscall_current_level()->raw[compat];
 
-static __always_inline bool cgroup_syscall_current_selects(int nr, bool compat)
-{
-	guard(rcu)();
+		if (likely(!test_bit(nr % BPF_SYSCALL_RAW_NRS, raw)))
+			return false;
+	}
 	/* -1 is a call that seccomp or a tracer has already answered. */
-	return test_bit(cgroup_syscall_raw_bit(nr), cgroup_syscall_current_level()->raw[compat]) &&
-	       nr != -1;
+	return nr != -1U;
 }
 
 void cgroup_syscall_inherit(struct cgroup *cgrp);

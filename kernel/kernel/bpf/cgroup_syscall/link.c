@@ -40,14 +40,23 @@ static struct cgroup_syscall_level *level_of(const struct cgroup *cgrp)
 	return rcu_dereference_protected(cgrp->bpf.syscall, lockdep_is_held(&cgroup_mutex));
 }
 
+/* The last bit of @set stands for all higher numbers, which can land on any bit of @raw. */
+static void add_selection(unsigned long *raw, const unsigned long *set)
+{
+	if (test_bit(BPF_SYSCALL_RAW_NRS - 1, set))
+		bitmap_fill(raw, BPF_SYSCALL_RAW_NRS);
+	else
+		bitmap_or(raw, raw, set, BPF_SYSCALL_RAW_NRS);
+}
+
 /* Readers run meanwhile, so a bit that stays set is never seen clear. */
 static void refresh_level(struct cgroup_syscall_level *level)
 {
 	struct cgroup_syscall_level *above = level_of(cgroup_parent(level->owner));
 	unsigned long raw[2][BITS_TO_LONGS(BPF_SYSCALL_RAW_NRS)];
 	const struct cgroup_syscall_link *link;
+	unsigned long ops = above->ops;
 	u64 slots = above->slots;
-	u32 ops = above->ops;
 	unsigned int i;
 
 	memcpy(raw, above->raw, sizeof(raw));
@@ -57,8 +66,8 @@ static void refresh_level(struct cgroup_syscall_level *level)
 			ops |= BIT(cgroup_syscall_rows[i / 2].op);
 			if (!is_raw(i))
 				break;
-			bitmap_or(raw[0], raw[0], link->raw[0], BPF_SYSCALL_RAW_NRS);
-			bitmap_or(raw[1], raw[1], link->raw[1], BPF_SYSCALL_RAW_NRS);
+			add_selection(raw[0], link->raw[0]);
+			add_selection(raw[1], link->raw[1]);
 		}
 	}
 

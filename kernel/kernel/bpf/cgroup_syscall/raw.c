@@ -14,13 +14,13 @@ static bool restarts(const struct cgroup_syscall_raw *ctx)
 }
 
 static __always_inline int run_one(const struct bpf_prog *prog, struct cgroup_syscall_raw *ctx,
-				   long result)
+				   bool exit, long result)
 {
 	int verdict = bpf_prog_run(prog, ctx);
 
-	if (verdict == BPF_SYSCALL_EXIT)
+	if (unlikely(verdict == BPF_SYSCALL_EXIT))
 		ctx->answered = 1;
-	if (ctx->ret != result && (ctx->answered || ctx->kern.slot & 1) && restarts(ctx)) {
+	if (unlikely((exit || ctx->answered) && ctx->ret != result && restarts(ctx))) {
 		ctx->answered = 1;
 		ctx->ret = -EINVAL;
 		return BPF_SYSCALL_EXIT;
@@ -31,7 +31,7 @@ static __always_inline int run_one(const struct bpf_prog *prog, struct cgroup_sy
 int cgroup_syscall_run_one_raw(const struct bpf_prog *prog, struct cgroup_syscall_raw *ctx,
 			       long result)
 {
-	return run_one(prog, ctx, result);
+	return run_one(prog, ctx, ctx->kern.slot & 1, result);
 }
 
 /* The syscall will ignore a 32-bit caller's upper halves, so no program may be misled by them. */
@@ -45,10 +45,11 @@ static void narrow_args(struct cgroup_syscall_raw *ctx)
 
 static __always_inline void run_chain(struct cgroup_syscall_raw *ctx, bool exit, bool compat)
 {
-	unsigned int slot = 2 * CGROUP_SYSCALL_RAW + exit, bit = cgroup_syscall_raw_bit(ctx->nr);
+	unsigned int bit = min_t(unsigned int, ctx->nr, BPF_SYSCALL_RAW_NRS - 1);
+	unsigned int slot = 2 * CGROUP_SYSCALL_RAW + exit;
 	const struct cgroup_syscall_level *level;
 	const struct cgroup_syscall_link *link;
-	long result = ctx->ret;
+	long result = exit ? ctx->ret : 0;
 	int verdict;
 
 	ctx->kern.slot = slot;
@@ -58,7 +59,7 @@ static __always_inline void run_chain(struct cgroup_syscall_raw *ctx, bool exit,
 		hlist_for_each_entry_rcu(link, &level->links[slot], node) {
 			if (!test_bit(bit, link->raw[compat]))
 				continue;
-			verdict = run_one(READ_ONCE(link->link.prog), ctx, result);
+			verdict = run_one(READ_ONCE(link->link.prog), ctx, exit, result);
 			if (compat)
 				narrow_args(ctx);
 			if (verdict == BPF_SYSCALL_EXIT)
@@ -68,8 +69,13 @@ static __always_inline void run_chain(struct cgroup_syscall_raw *ctx, bool exit,
 	cgroup_syscall_unlock();
 }
 
+static noinline void run_exit(struct cgroup_syscall_raw *ctx, bool compat)
+{
+	run_chain(ctx, true, compat);
+}
+
 /* @regs stay as the caller left them, so a restarted call is rewritten afresh. */
-long cgroup_syscall_raw(struct pt_regs *regs, int nr, bool compat, cgroup_syscall_invoke_t *invoke)
+static __always_inline long run_raw(struct pt_regs *regs, int nr, bool compat, cgroup_syscall_invoke_t *invoke)
 {
 	struct cgroup_syscall_raw ctx = {};
 
@@ -86,6 +92,13 @@ long cgroup_syscall_raw(struct pt_regs *regs, int nr, bool compat, cgroup_syscal
 	if (!ctx.answered)
 		ctx.ret = invoke(regs, nr, ctx.args);
 	if (cgroup_syscall_exit_hooked(CGROUP_SYSCALL_RAW))
-		run_chain(&ctx, true, compat);
+		run_exit(&ctx, compat);
 	return ctx.ret;
+}
+
+long cgroup_syscall_raw(struct pt_regs *regs, int nr, bool compat, cgroup_syscall_invoke_t *invoke)
+{
+	if (unlikely(compat))
+		return run_raw(regs, nr, true, invoke);
+	return run_raw(regs, nr, false, invoke);
 }

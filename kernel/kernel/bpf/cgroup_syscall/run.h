@@ -35,7 +35,7 @@ static __always_inline void cgroup_syscall_unlock(void)
 #define CGROUP_SYSCALL_NO_RESULT (-EINVAL)
 
 /* The highest ret that a program may put in place of @result. */
-static __always_inline int cgroup_syscall_max_ret(struct bpf_cgroup_syscall_kern *kern,
+static __always_inline s64 cgroup_syscall_max_ret(struct bpf_cgroup_syscall_kern *kern,
 						  enum cgroup_syscall_id id, int result)
 {
 	switch (id) {

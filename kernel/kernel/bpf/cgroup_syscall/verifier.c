@@ -31,7 +31,7 @@ BPF_CGROUP_SYSCALL_HOOKS(DESCRIBE_CONTEXT, DESCRIBE_CONTEXT)
 #define ROW(name, id, OP, exit, ...)								\
 [id] = {											\
 	.fields = name##_fields,								\
-	.size = sizeof(struct cgroup_syscall_##name) - CTX_OFFSET,				\
+	.size = sizeof(struct { BPF_SYSCALL_FIELDS_##name(BPF_SYSCALL_DECLARE) }),		\
 	.op = CGROUP_SYSCALL_##OP,								\
 	.has_exit = (exit),									\
 	.kfuncs = { __VA_ARGS__ },								\
