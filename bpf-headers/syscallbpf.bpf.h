@@ -14,6 +14,7 @@
 #include <syscallbpf/inet.bpf.h>
 #include <syscallbpf/netlink.bpf.h>
 #include <syscallbpf/path.bpf.h>
+#include <syscallbpf/socket.bpf.h>
 #include <syscallbpf/string.bpf.h>
 #include <syscallbpf/unix.bpf.h>
 

@@ -20,6 +20,19 @@
 #include <syscallbpf/constants.bpf.h>
 #include <syscallbpf/types.h>
 
+/**
+ * Marks a global that the loader sets, and that is constant from then on. libbpf's idiom for that,
+ * "const volatile", fails for structs: clang compiles a copy of one with the initial value.
+ *
+ * From version 15, clang assumes nothing about a weak constant. Before, it has to be given a
+ * variable in the constants' section, which later versions would split in two.
+ */
+#if __clang_major__ >= 15
+#define SYSCALLBPF_SETTING __weak const
+#else
+#define SYSCALLBPF_SETTING __attribute__((section(".rodata")))
+#endif
+
 #define __syscallbpf_offset(ptr, field) __builtin_offsetof(__typeof__(*(ptr)), field)
 
 #define __syscallbpf_is(ctx, hook) \

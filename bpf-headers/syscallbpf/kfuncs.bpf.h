@@ -13,10 +13,11 @@ struct bpf_cgroup_syscall {
 /*
  * A recent bpftool writes these prototypes into vmlinux.h too, with the kernel's private type for
  * the context. As overloads under the plain symbol name, ours can stand beside them.
+ * They are weak so that an object still loads where only a skipped program needs a missing one.
  */
 #define __syscallbpf_kfunc(type, name, ...)                                            \
 	extern __attribute__((overloadable)) type name(struct bpf_cgroup_syscall *ctx, \
-						       __VA_ARGS__) __asm__(#name) __ksym
+						       __VA_ARGS__) __asm__(#name) __weak __ksym
 
 __syscallbpf_kfunc(__u8 *, bpf_syscall_bytes, __u32 offset, __u32 rdwr_buf_size);
 __syscallbpf_kfunc(__u8 *, bpf_syscall_bytes_ro, __u32 offset, __u32 rdonly_buf_size);

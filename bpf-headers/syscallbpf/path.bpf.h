@@ -9,8 +9,8 @@ struct __syscallbpf_walk {
 	struct bpf_cgroup_syscall *ctx;
 	struct __syscallbpf_str path; /* unused for the hook's data */
 	struct __syscallbpf_str folder;
-	__u64 in_path;
-	__u64 in_folder;
+	__u32 in_path;
+	__u32 in_folder;
 	__u64 matched;
 };
 
@@ -76,22 +76,28 @@ static inline long __syscallbpf_walk_text(__u32 index __attribute__((unused)), v
 	return __syscallbpf_walk_step(walk, next);
 }
 
+/*
+ * From a position that it knows, the verifier would follow the walk byte by byte. From one that could
+ * be anything, the first step stands for all.
+ */
+static __always_inline __u32 __syscallbpf_unknown_zero(struct bpf_cgroup_syscall *ctx)
+{
+	__u32 same = syscallbpf_get(ctx, answered);
+
+	return same ^ syscallbpf_get(ctx, answered);
+}
+
 /* How many bytes of the path spell @folder; -ENOENT if it starts otherwise; or -EINVAL. */
 static __always_inline int __syscallbpf_walk(struct bpf_cgroup_syscall *ctx, void *step,
 					     struct __syscallbpf_str path,
 					     struct __syscallbpf_str folder)
 {
-	/*
-	 * A zero that the verifier does not know. From a known position it would follow the walk byte by
-	 * byte; from an unknown one, the first step stands for all.
-	 */
-	__u64 zero = syscallbpf_get(ctx, answered) >> 1;
 	struct __syscallbpf_walk walk = {
 		.ctx = ctx,
 		.path = path,
 		.folder = folder,
-		.in_path = zero,
-		.in_folder = zero,
+		.in_path = __syscallbpf_unknown_zero(ctx),
+		.in_folder = __syscallbpf_unknown_zero(ctx),
 	};
 
 	if (folder.text[0] != '/')

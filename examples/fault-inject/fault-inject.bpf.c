@@ -4,9 +4,9 @@
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
-const volatile int error;
-const volatile __u64 skip;
-const volatile __u64 count = -1ULL;
+SYSCALLBPF_SETTING int error;
+SYSCALLBPF_SETTING __u64 skip;
+SYSCALLBPF_SETTING __u64 count = -1ULL;
 
 __u64 calls;
 __u64 faults;

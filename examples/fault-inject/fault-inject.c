@@ -44,16 +44,27 @@ static int parse_errno(const char *name)
 	errx(FAILED, "\"%s\" is not the name of an errno, such as EIO", name);
 }
 
-/* Passes signals on until @child ends, so that the caller gets to clean up. */
-static int wait_for(pid_t child)
+static int restore_signals(void *mask)
 {
+	return sigprocmask(SIG_SETMASK, mask, NULL) ? -errno : 0;
+}
+
+/* Passes signals on until the command ends, so that the caller gets to clean up. */
+static int spawn_and_wait(struct syscallbpf_cgroup *cgroup, char **command,
+			  struct syscallbpf_error *error)
+{
+	sigset_t all, before;
+	LIBBPF_OPTS(syscallbpf_spawn_opts, opts, .setup = restore_signals, .setup_ctx = &before);
 	siginfo_t info;
-	sigset_t all;
+	pid_t child;
 	int status;
 
 	sigfillset(&all);
 	sigdelset(&all, SIGTSTP);
-	sigprocmask(SIG_BLOCK, &all, NULL);
+	sigprocmask(SIG_BLOCK, &all, &before);
+	child = syscallbpf_cgroup__spawn(cgroup, command, &opts, error);
+	if (child < 0)
+		return -1;
 	while (!waitpid(child, &status, WNOHANG)) {
 		/* What the terminal sends has reached the child already. */
 		if (sigwaitinfo(&all, &info) > 0 && info.si_code == SI_USER)
@@ -67,14 +78,12 @@ static int run(struct syscallbpf_object *obj, char **command, struct syscallbpf_
 {
 	struct syscallbpf_cgroup *cgroup = syscallbpf_cgroup__create(NULL, NULL, error);
 	struct syscallbpf_attachment *attachment;
-	pid_t child;
 	int status;
 
 	if (!cgroup)
 		return -1;
 	attachment = syscallbpf_object__attach_fd(obj, syscallbpf_cgroup__fd(cgroup), NULL, error);
-	child = attachment ? syscallbpf_cgroup__spawn(cgroup, command, NULL, error) : -1;
-	status = child < 0 ? -1 : wait_for(child);
+	status = attachment ? spawn_and_wait(cgroup, command, error) : -1;
 
 	syscallbpf_cgroup__kill(cgroup, NULL);
 	syscallbpf_cgroup__wait_empty(cgroup, -1, NULL);

@@ -11,8 +11,8 @@
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
-const volatile char from[4096];
-const volatile char to[4096];
+SYSCALLBPF_SETTING char from[4096];
+SYSCALLBPF_SETTING char to[4096];
 
 SEC("cgroup/syscall_path")
 int redirect_folder(struct bpf_cgroup_syscall_path *ctx)

@@ -8,8 +8,8 @@
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
-const volatile struct syscallbpf_inet from;
-const volatile struct syscallbpf_inet to;
+SYSCALLBPF_SETTING struct syscallbpf_inet from;
+SYSCALLBPF_SETTING struct syscallbpf_inet to;
 
 /* What each redirected socket dialled. An entry goes when its socket does. */
 struct {

@@ -17,8 +17,8 @@ struct names {
 SYSCALLBPF_CGROUP_MAP(names, struct names);
 
 /* The defaults, which --set changes. */
-const volatile char nodename[65] = "spoofed";
-const volatile char release[65] = "9.9.9-syscallbpf";
+SYSCALLBPF_SETTING char nodename[65] = "spoofed";
+SYSCALLBPF_SETTING char release[65] = "9.9.9-syscallbpf";
 
 SEC("cgroup/syscall_uname_exit")
 int spoof_uname(struct bpf_cgroup_syscall_uname_exit *ctx)
