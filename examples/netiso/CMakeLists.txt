@@ -1,0 +1,37 @@
+# SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+cmake_minimum_required(VERSION 3.21)
+project(netiso VERSION 0.1.0 LANGUAGES C)
+
+include(GNUInstallDirs)
+if(NOT TARGET syscallbpf::syscallbpf)
+	find_package(syscallbpf REQUIRED)
+endif()
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(NETISO_LIBRARIES REQUIRED IMPORTED_TARGET libmnl jansson)
+
+syscallbpf_add_bpf(netiso_programs bpf/netiso.bpf.c INCLUDE_DIRECTORIES .)
+syscallbpf_add_bpf(netiso_ranges bpf/ranges.bpf.c INCLUDE_DIRECTORIES .)
+
+add_library(netiso_pod STATIC
+	command/fail.c command/usage.c
+	pod/address.c pod/control.c pod/members.c pod/pod.c pod/process.c pod/state.c pod/user.c)
+target_include_directories(netiso_pod PUBLIC .)
+target_compile_definitions(netiso_pod PUBLIC _GNU_SOURCE= NETISO_VERSION="${PROJECT_VERSION}")
+target_link_libraries(netiso_pod PUBLIC syscallbpf::static)
+
+# Starts pods, so it loads nothing but the C library.
+add_executable(netiso command/netiso.c command/run.c)
+target_link_libraries(netiso PRIVATE netiso_pod)
+target_link_options(netiso PRIVATE LINKER:--as-needed,--gc-sections)
+
+add_executable(netisod
+	command/netisod.c command/doctor.c command/list.c command/logs.c command/rm.c command/up.c
+	agent/agent.c agent/hosts.c agent/reaper.c
+	node/host.c node/network.c node/node.c node/programs.c)
+target_link_libraries(netisod PRIVATE
+	netiso_pod netiso_programs netiso_ranges PkgConfig::NETISO_LIBRARIES)
+add_dependencies(netiso netisod)
+
+if(SYSCALLBPF_INSTALL OR PROJECT_IS_TOP_LEVEL)
+	install(TARGETS netiso netisod)
+endif()

@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+#include "agent/agent.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <malloc.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/pidfd.h>
+#include <sys/signalfd.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "agent/hosts.h"
+#include "agent/reaper.h"
+#include "command/fail.h"
+
+#define SWEEP_SECONDS 30
+#define RETRY_SECONDS 1
+#define STOP_TIMEOUT_MS 10000
+
+/* Most pods are reaped by their own "run". Waiting lets it, and makes one wake-up serve many. */
+#define BATCH_MS 100
+
+static time_t now(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return time.tv_sec;
+}
+
+struct agent {
+	struct reaper reaper;
+	struct hosts hosts;
+	int stop_fd;
+};
+
+static void serve(struct agent *agent)
+{
+	struct reaper *reaper = &agent->reaper;
+	struct pollfd sources[] = {
+		{ .fd = agent->stop_fd, .events = POLLIN },
+		{ .fd = agent->hosts.watch_fd, .events = POLLIN },
+		{ .fd = syscallbpf_events__fd(reaper->ends), .events = POLLIN },
+	};
+	time_t swept = now() - SWEEP_SECONDS;
+
+	while (!sources[0].revents) {
+		time_t left = swept + (reaper->behind ? RETRY_SECONDS : SWEEP_SECONDS) - now();
+
+		if (left <= 0) {
+			hosts_refresh(&agent->hosts);
+			reaper_sweep(reaper);
+			swept = now();
+			continue;
+		}
+		if (poll(sources, 3, (int)left * 1000) <= 0)
+			continue;
+		if (sources[1].revents)
+			hosts_refresh(&agent->hosts);
+		if (sources[2].revents && !poll(sources, 1, BATCH_MS))
+			reaper_catch_up(reaper);
+	}
+}
+
+static int prepare(struct agent *agent, int state_fd)
+{
+	sigset_t stop;
+
+	sigemptyset(&stop);
+	sigaddset(&stop, SIGTERM);
+	sigaddset(&stop, SIGINT);
+	sigprocmask(SIG_SETMASK, &stop, NULL);
+	agent->stop_fd = signalfd(-1, &stop, SFD_CLOEXEC);
+	if (agent->stop_fd < 0)
+		return fail("signalfd: %m");
+	/* Loading the programs leaves megabytes behind. */
+	malloc_trim(0);
+	agent->reaper.node.state_fd = state_fd;
+	return lock_agent(state_fd) ?: reaper_open(&agent->reaper) ?: hosts_open(&agent->hosts);
+}
+
+int agent_run(int state_fd)
+{
+	struct agent agent = {};
+
+	if (prepare(&agent, state_fd))
+		return -1;
+	unlock_node(state_fd);
+	serve(&agent);
+	return 0;
+}
+
+static int be_daemon(int ready_fd)
+{
+	struct agent agent = {};
+	int state_fd, null;
+
+	/* Whoever waits for a descriptor of "up" to close would otherwise wait for ever. */
+	close_range(STDERR_FILENO + 1, ready_fd - 1, 0);
+	close_range(ready_fd + 1, ~0U, 0);
+	null = open("/dev/null", O_RDWR);
+	if (null < 0 || setsid() < 0 || chdir("/"))
+		return fail("cannot detach the agent: %m");
+	state_fd = state_open();
+	if (state_fd < 0 || prepare(&agent, state_fd))
+		return -1;
+
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		dup2(null, fd);
+	close(null);
+	if (write(ready_fd, "", 1) != 1)
+		return -1;
+	close(ready_fd);
+	serve(&agent);
+	return 0;
+}
+
+int agent_start(void)
+{
+	int ready[2];
+	ssize_t size;
+	pid_t pid;
+	char byte;
+
+	if (pipe2(ready, O_CLOEXEC))
+		return fail("cannot start the agent: %m");
+	pid = fork();
+	if (!pid)
+		_exit(be_daemon(ready[1]) ? EXIT_NETISO : EXIT_SUCCESS);
+	if (pid < 0)
+		return fail("cannot start the agent: %m");
+	close(ready[1]);
+	size = TEMP_FAILURE_RETRY(read(ready[0], &byte, 1));
+	close(ready[0]);
+	return size == 1 ? 0 : fail("the agent did not start");
+}
+
+static bool ends_after(struct pollfd *process, int signal)
+{
+	pidfd_send_signal(process->fd, signal, NULL, 0);
+	return poll(process, 1, STOP_TIMEOUT_MS) > 0;
+}
+
+int agent_stop(int state_fd)
+{
+	struct pollfd process = { .events = POLLIN };
+	pid_t pid = agent_pid(state_fd);
+	bool ended;
+
+	if (pid < 0)
+		return fail("the agent runs in another PID namespace; stop it there");
+	if (!pid)
+		return 0;
+	process.fd = pidfd_open(pid, 0);
+	if (process.fd < 0)
+		return errno == ESRCH ? 0 : fail("cannot reach the agent, process %d: %m", pid);
+	/* Asking again proves that the descriptor is the agent's, and not a later process's. */
+	ended = agent_pid(state_fd) != pid || ends_after(&process, SIGTERM) ||
+		ends_after(&process, SIGKILL);
+	close(process.fd);
+	return ended ? 0 : fail("the agent, process %d, does not stop", pid);
+}

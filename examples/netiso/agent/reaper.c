@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+#include "agent/reaper.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "command/fail.h"
+
+static int reap_ended(void *data, void *event, size_t size)
+{
+	struct reaper *reaper = data;
+	struct netiso_pod pod;
+
+	if (size < sizeof(__u64) || pod_find_by_cgroup(&reaper->node, *(__u64 *)event, &pod) <= 0)
+		return 0;
+	if (!try_lock_name(reaper->node.state_fd, pod.name)) {
+		reaper->behind = true;
+		return 0;
+	}
+	pod_reap(&reaper->node, pod.name);
+	unlock_name(reaper->node.state_fd, pod.name);
+	return 0;
+}
+
+int reaper_open(struct reaper *reaper)
+{
+	struct syscallbpf_error error;
+	struct syscallbpf_map *ended;
+
+	if (node_connect(&reaper->node))
+		return -1;
+	reaper->pods = syscallbpf_map__open_pinned(PIN_PATH, "pods", &error);
+	ended = reaper->pods ? syscallbpf_map__open_pinned(PIN_PATH, "ended", &error) : NULL;
+	reaper->ends = ended ? syscallbpf_events__open(ended, reap_ended, reaper, &error) : NULL;
+	syscallbpf_map__close(ended);
+	return reaper->ends ? 0 : fail("%s", error.message);
+}
+
+void reaper_catch_up(struct reaper *reaper)
+{
+	syscallbpf_events__poll(reaper->ends, 0, NULL);
+}
+
+/* A cgroup's id is never used again, so this needs no lock. */
+static int drop_orphan(void *data, const void *tag __attribute__((unused)), const void *value)
+{
+	const struct netiso_pod *pod = value;
+	struct reaper *reaper = data;
+	struct stat status;
+
+	if (stat(pod_cgroup_path(pod->name).text, &status) ? errno == ENOENT :
+							     status.st_ino != pod->cgroup)
+		pod_release(&reaper->node, pod->cgroup);
+	return 0;
+}
+
+void reaper_sweep(struct reaper *reaper)
+{
+	reaper->behind = pods_sweep(&reaper->node, NULL) > 0;
+	syscallbpf_map__for_each(reaper->pods, sizeof(__u32), sizeof(struct netiso_pod),
+				 drop_orphan, reaper, NULL);
+}

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
+#ifndef NETISO_AGENT_REAPER_H
+#define NETISO_AGENT_REAPER_H
+
+#include "pod/pod.h"
+
+struct reaper {
+	struct node node;
+	struct syscallbpf_map *pods;
+	struct syscallbpf_events *ends;
+	bool behind; /* a pod that has ended was locked by someone else */
+};
+
+/* Needs node.state_fd. What it opens lasts as long as the process. */
+int reaper_open(struct reaper *reaper);
+
+/* Reaps the pods whose end the kernel has reported. */
+void reaper_catch_up(struct reaper *reaper);
+
+/* Reaps all that have ended, and drops the records whose cgroup was removed by hand. */
+void reaper_sweep(struct reaper *reaper);
+
+#endif /* NETISO_AGENT_REAPER_H */

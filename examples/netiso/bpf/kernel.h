@@ -1,0 +1,116 @@
+/* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
+/* As much of the kernel's types and functions as netiso uses. libbpf finds offsets by name. */
+#ifndef NETISO_BPF_KERNEL_H
+#define NETISO_BPF_KERNEL_H
+
+#include <syscallbpf.bpf.h>
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct kernfs_node {
+	__u64 id;
+};
+
+struct cgroup;
+
+struct cgroup_subsys_state {
+	struct cgroup *cgroup;
+	struct cgroup_subsys_state *parent;
+};
+
+struct cgroup {
+	struct cgroup_subsys_state self;
+	struct kernfs_node *kn;
+};
+
+struct css_set {
+	struct cgroup *dfl_cgrp;
+};
+
+struct ns_common {
+	unsigned int inum;
+};
+
+struct uts_namespace {
+	struct ns_common ns;
+};
+
+struct net {
+	__u64 net_cookie;
+};
+
+struct nsproxy {
+	struct uts_namespace *uts_ns;
+	struct net *net_ns;
+};
+
+struct super_block {
+	__u32 s_dev;
+	unsigned long s_magic;
+};
+
+struct inode {
+	unsigned long i_ino;
+	struct super_block *i_sb;
+};
+
+struct dentry {
+	struct inode *d_inode;
+};
+
+#define ATTR_MODE 0x1
+#define ATTR_UID 0x2
+#define ATTR_GID 0x4
+
+struct iattr {
+	unsigned int ia_valid;
+};
+
+struct file {
+	struct inode *f_inode;
+};
+
+struct fdtable {
+	struct file **fd;
+};
+
+struct files_struct {
+	struct fdtable *fdt;
+};
+
+struct task_struct {
+	struct css_set *cgroups;
+	struct files_struct *files;
+	struct nsproxy *nsproxy;
+};
+
+struct sock_common {
+	struct {
+		struct net *net;
+	} skc_net;
+};
+
+struct sock {
+	struct sock_common __sk_common;
+};
+
+struct socket {
+	struct sock *sk;
+};
+
+#pragma clang attribute pop
+
+extern int bpf_sk_set_port_space(struct sock *sk, __u32 tag) __ksym;
+extern __u32 bpf_sk_port_space(const struct sock *sk) __ksym;
+extern int bpf_port_space_reserve(const struct in6_addr *prefix, __u32 len) __ksym;
+extern int bpf_port_space_release(const struct in6_addr *prefix, __u32 len) __ksym;
+extern int bpf_port_space_assign(const struct in6_addr *addr, __u32 tag) __ksym;
+extern int bpf_port_space_unassign(const struct in6_addr *addr, __u32 tag) __ksym;
+
+/* A device number of the kernel's, as stat() shows it. */
+static __always_inline __u32 stat_dev(__u32 dev)
+{
+	return (dev & 0xff) | (dev >> 20) << 8 | (dev & 0xfff00) << 12;
+}
+
+#endif /* NETISO_BPF_KERNEL_H */

@@ -1,0 +1,133 @@
+/* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
+/*
+ * The LSM programs, which hold whether or not the syscall hooks run. The host's tasks meet them
+ * too, so none is on a path that I/O takes.
+ */
+#ifndef NETISO_BPF_WALL_H
+#define NETISO_BPF_WALL_H
+
+#include <linux/magic.h>
+#include "pods.h"
+#include <bpf/bpf_tracing.h>
+
+#define CLONE_INTO_CGROUP 0x200000000ULL
+
+/* Slot 0 is the parent of all pods. */
+struct {
+	__uint(type, BPF_MAP_TYPE_CGROUP_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, __u32);
+} parent SEC(".maps");
+
+/* True also of a task under the parent that is in no pod. */
+static __always_inline bool confined(void)
+{
+	return bpf_current_task_under_cgroup(&parent, 0) == 1;
+}
+
+/* The kernel holds a socket to its port space from here on, with no further program. */
+SEC("lsm/socket_post_create")
+int BPF_PROG(wall_socket, struct socket *socket, int family, int type, int protocol, int kern)
+{
+	struct sock *sk = socket->sk;
+	__u32 tag;
+
+	if (kern || !confined() || !sk ||
+	    sk->__sk_common.skc_net.net->net_cookie != node.netns_cookie)
+		return 0;
+	tag = current_tag();
+	return tag && !bpf_sk_set_port_space(sk, tag) ? 0 : -EACCES;
+}
+
+SEC("lsm/bpf")
+int BPF_PROG(wall_bpf)
+{
+	return confined() ? -EPERM : 0;
+}
+
+/* Attaching to an existing tun or tap device that has no owner needs no capability. */
+SEC("lsm/tun_dev_open")
+int BPF_PROG(wall_tun)
+{
+	return confined() ? -EPERM : 0;
+}
+
+/* This way into a cgroup opens none of its files. */
+SEC("lsm/task_alloc")
+int BPF_PROG(wall_clone, struct task_struct *task, unsigned long flags)
+{
+	return flags & CLONE_INTO_CGROUP && confined() ? -EACCES : 0;
+}
+
+/* Also guards pidfd_getfd(), process_vm_readv(), and a process's memory and files in /proc. */
+SEC("lsm/ptrace_access_check")
+int BPF_PROG(wall_ptrace, struct task_struct *target)
+{
+	__u32 tag;
+
+	if (!confined())
+		return 0;
+	tag = current_tag();
+	return tag && task_tag(target) == tag ? 0 : -EPERM;
+}
+
+/* Whether @inode is netiso's, or one of the kernel's controls. */
+static __always_inline bool is_guarded(const struct inode *inode)
+{
+	unsigned long magic = inode->i_sb->s_magic;
+	__u32 dev = stat_dev(inode->i_sb->s_dev);
+
+	if (magic == BPF_FS_MAGIC || magic == CGROUP2_SUPER_MAGIC || magic == SYSFS_MAGIC ||
+	    dev == node.logs_dev)
+		return true;
+	return dev == node.state_dev &&
+	       (inode->i_ino == node.state_directory_ino || inode->i_ino == node.state_file_ino);
+}
+
+static __always_inline int guard(const struct inode *inode)
+{
+	return inode && is_guarded(inode) && confined() ? -EROFS : 0;
+}
+
+#define GUARD_DIRECTORY(hook)                              \
+	SEC("lsm/inode_" #hook)                            \
+	int BPF_PROG(wall_##hook, struct inode *directory) \
+	{                                                  \
+		return guard(directory);                   \
+	}
+
+GUARD_DIRECTORY(create)
+GUARD_DIRECTORY(mkdir)
+GUARD_DIRECTORY(mknod)
+GUARD_DIRECTORY(symlink)
+GUARD_DIRECTORY(unlink)
+GUARD_DIRECTORY(rmdir)
+
+SEC("lsm/inode_link")
+int BPF_PROG(wall_link, struct dentry *old, struct inode *directory)
+{
+	return guard(old->d_inode) ?: guard(directory);
+}
+
+SEC("lsm/inode_rename")
+int BPF_PROG(wall_rename, struct inode *from, struct dentry *old, struct inode *to,
+	     struct dentry *new)
+{
+	/* The last is for RENAME_EXCHANGE. */
+	return guard(from) ?: guard(old->d_inode) ?: guard(to) ?: guard(new->d_inode);
+}
+
+/* Covers truncate(), chmod() and chown(). Entries of /proc/net keep a new mode for everyone. */
+SEC("lsm/inode_setattr")
+int BPF_PROG(wall_setattr, void *idmap, struct dentry *dentry, struct iattr *change)
+{
+	const struct inode *inode = dentry->d_inode;
+
+	if (inode && inode->i_sb->s_magic == PROC_SUPER_MAGIC)
+		return change->ia_valid & (ATTR_MODE | ATTR_UID | ATTR_GID) && confined() ? -EROFS :
+											    0;
+	return guard(inode);
+}
+
+#endif /* NETISO_BPF_WALL_H */

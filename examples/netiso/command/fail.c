@@ -1,0 +1,28 @@
+// SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+#include "command/fail.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stdio.h>
+
+void report_failure(const char *format, ...)
+{
+	char message[1200], escaped[4 * sizeof(message)], *end = escaped;
+	int saved = errno;
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(message, sizeof(message), format, args);
+	va_end(args);
+
+	for (const unsigned char *c = (unsigned char *)message; *c; c++) {
+		/* libsyscallbpf indents the further lines of a message. */
+		bool plain = (*c >= ' ' && *c <= '~') || (c[0] == '\n' && c[1] == ' ');
+
+		end += sprintf(end, plain ? "%c" : "\\x%02x", *c);
+	}
+	*end = '\0';
+	fprintf(stderr, "netiso: %s\n", escaped);
+	errno = saved;
+}

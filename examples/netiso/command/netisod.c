@@ -1,0 +1,22 @@
+// SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+/* The commands that are not on a pod's start-up path, and the agent. */
+#include <bpf/libbpf.h>
+
+#include "command/commands.h"
+#include "command/fail.h"
+
+static const struct command commands[] = {
+	{ "up", command_up },		{ "down", command_down },
+	{ "doctor", command_doctor },	{ "ps", command_ps },
+	{ "inspect", command_inspect }, { "logs", command_logs },
+	{ "rm", command_rm },		{},
+};
+
+int main(int argc, char **argv)
+{
+	/* libsyscallbpf's errors say what matters of it. */
+	libbpf_set_print(NULL);
+	dispatch(commands, argc, argv);
+	report_failure("netisod is a part of netiso; see \"netiso --help\"");
+	return EXIT_NETISO;
+}

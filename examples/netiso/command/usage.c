@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+/* The command line. */
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "command/commands.h"
+#include "command/fail.h"
+#include "pod/pod.h"
+
+static const struct usage {
+	const char *name, *arguments, *summary;
+} usages[] = {
+	{ "up", " [--pod-cidr CIDR]... [--foreground]",
+	  "Set the node up, or upgrade it under running pods, and start its agent." },
+	{ "run", " [--name N] [--ip ADDR]... [--hostname H] [--user U] [--detach] -- CMD...",
+	  "Run a command in a new pod, which goes when its last process does." },
+	{ "exec", " [--user U] NAME -- CMD...", "Run a command in a running pod." },
+	{ "ps", " [--json]", "List the pods." },
+	{ "inspect", " [--json] NAME", "Describe a pod." },
+	{ "logs", " NAME", "Print the output of a detached pod, also after it has ended." },
+	{ "rm", " [--timeout SECONDS] NAME...",
+	  "End pods with SIGTERM, then SIGKILL after 10 seconds, and delete their logs." },
+	{ "down", " [--force]", "Undo \"up\". With --force, kill the pods first." },
+	{ "doctor", "", "Check the kernel, the mounts, the programs, the routes and the agent." },
+	{},
+};
+
+static const struct usage *find_usage(const char *name)
+{
+	for (const struct usage *usage = usages; usage->name; usage++) {
+		if (!strcmp(usage->name, name))
+			return usage;
+	}
+	return NULL;
+}
+
+bool is_command(const char *name)
+{
+	return find_usage(name);
+}
+
+static void print_one(const struct usage *usage)
+{
+	printf("netiso %s%s\n    %s\n", usage->name, usage->arguments, usage->summary);
+}
+
+void print_usage(void)
+{
+	puts("Pods with their own addresses, ports and loopback, and no network namespace.\n");
+	for (const struct usage *usage = usages; usage->name; usage++)
+		print_one(usage);
+}
+
+/* Otherwise the state file could become a closed stderr, and errors would be written into it. */
+static void fill_standard_descriptors(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)
+			exit(EXIT_NETISO);
+	}
+}
+
+void dispatch(const struct command *commands, int argc, char **argv)
+{
+	for (; argc > 1 && commands->name; commands++) {
+		int status;
+
+		if (strcmp(commands->name, argv[1]))
+			continue;
+		fill_standard_descriptors();
+		status = commands->run(argc - 1, argv + 1);
+		if (fflush(stdout) || ferror(stdout))
+			status = fail("cannot write the output: %m");
+		exit(status < 0 ? EXIT_NETISO : status);
+	}
+}
+
+int next_option(int argc, char **argv, const struct option *options, bool in_order)
+{
+	int option = getopt_long(argc, argv, in_order ? "+:h" : ":h", options, NULL);
+	const char *given = argv[optind - 1];
+
+	if (option == 'h' || (option == '?' && !strcmp(given, "--help"))) {
+		print_one(find_usage(argv[0]));
+		exit(EXIT_SUCCESS);
+	}
+	if (option == ':')
+		report_failure("%s needs a value", given);
+	else if (option == '?' && optopt && strncmp(given, "--", 2))
+		report_failure("%s has no option -%c; see \"netiso %s --help\"", argv[0], optopt,
+			       argv[0]);
+	else if (option == '?')
+		report_failure("%s has no option %s; see \"netiso %s --help\"", argv[0], given,
+			       argv[0]);
+	else
+		return option;
+	exit(EXIT_NETISO);
+}
+
+int no_operands(int argc, char **argv)
+{
+	return optind < argc ? fail("%s: unexpected argument \"%s\"", argv[0], argv[optind]) : 0;
+}
+
+const char *name_operand(int argc, char **argv)
+{
+	const char *name = argv[optind];
+
+	if (!name) {
+		report_failure("%s needs a pod's name", argv[0]);
+		return NULL;
+	}
+	optind++;
+	return pod_check_name(name) || no_operands(argc, argv) ? NULL : name;
+}

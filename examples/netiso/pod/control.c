@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+/* Calls to the pinned "control" program. They use bpf(2) itself, so that "run" needs no libbpf. */
+#include <errno.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "command/fail.h"
+#include "pod/address.h"
+#include "pod/pod.h"
+
+#define CONTROL_PIN PIN_PATH "/progs/control"
+
+int node_connect(struct node *node)
+{
+	struct syscallbpf_error error;
+	union bpf_attr attr;
+
+	memset(&attr, 0, sizeof(attr));
+	attr.pathname = (uintptr_t)CONTROL_PIN;
+	node->control_fd = syscall(SYS_bpf, BPF_OBJ_GET, &attr, sizeof(attr));
+	if (node->control_fd < 0)
+		return fail("%s: %m; see \"netiso doctor\"", CONTROL_PIN);
+	node->parent = syscallbpf_cgroup__open(CGROUP_PARENT, &error);
+	return node->parent ? 0 : fail("%s; see \"netiso doctor\"", error.message);
+}
+
+int node_open(struct node *node, const char *name)
+{
+	node->state_fd = state_open();
+	if (node->state_fd < 0 || (name && lock_name(node->state_fd, name)) ||
+	    state_read_ready(node->state_fd, &node->state))
+		return -1;
+	return node_connect(node);
+}
+
+/* Returns an outcome that the caller can act on, or -1. */
+static int call(struct node *node, enum netiso_operation operation, struct netiso_request *request)
+{
+	union bpf_attr attr;
+
+	request->format = NETISO_FORMAT;
+	request->operation = operation;
+	memset(&attr, 0, sizeof(attr));
+	attr.test.prog_fd = node->control_fd;
+	attr.test.ctx_in = (uintptr_t)request;
+	attr.test.ctx_size_in = sizeof(*request);
+	if (syscall(SYS_bpf, BPF_PROG_TEST_RUN, &attr, sizeof(attr)))
+		return fail("cannot run %s: %m", CONTROL_PIN);
+
+	switch (attr.test.retval) {
+	case NETISO_OTHER_FORMAT:
+		return fail("the loaded programs are another release's; run \"netiso up\"");
+	case NETISO_OTHER_NETNS:
+		return fail("netiso is up in another network namespace than this one");
+	case NETISO_KERNEL_ERROR:
+		return fail("the kernel refused the pod's record: %s", strerror(request->detail));
+	default:
+		return attr.test.retval;
+	}
+}
+
+int pod_find_by_cgroup(struct node *node, __u64 cgroup, struct netiso_pod *pod)
+{
+	struct netiso_request request = { .pod.cgroup = cgroup };
+	int outcome = call(node, NETISO_FIND, &request);
+
+	*pod = request.pod;
+	return outcome < 0 ? -1 : outcome == NETISO_DONE;
+}
+
+int pod_release(struct node *node, __u64 cgroup)
+{
+	struct netiso_request request = { .pod.cgroup = cgroup };
+
+	return call(node, NETISO_RELEASE, &request) < 0 ? -1 : 0;
+}
+
+struct holder {
+	struct node *node;
+	const struct in6_addr *ip;
+	struct netiso_pod pod;
+};
+
+static int find_holder(const char *name, void *data)
+{
+	struct holder *holder = data;
+
+	if (pod_find(holder->node, name, &holder->pod) <= 0)
+		return 0;
+	for (__u32 i = 0; i < holder->pod.address_count; i++) {
+		if (IN6_ARE_ADDR_EQUAL(&holder->pod.addresses[i].ip, holder->ip))
+			return 1;
+	}
+	return 0;
+}
+
+static int explain(struct node *node, const struct netiso_request *request, int outcome)
+{
+	const struct in6_addr *ip =
+		&request->pod.addresses[request->detail % NETISO_MAX_ADDRESSES].ip;
+	char ranges[NETISO_MAX_RANGES * (sizeof(struct address_text) + 2)] = "", *end = ranges;
+	struct holder holder = { .node = node, .ip = ip };
+
+	for (__u32 i = 0; i < node->state.range_count; i++) {
+		const struct netiso_range *range = &node->state.ranges[i];
+
+		if (outcome != NETISO_RANGES_FULL ||
+		    address_is4(&range->prefix) == (request->detail == 4))
+			end += sprintf(end, "%s%s", *ranges ? ", " : "", range_format(range).text);
+	}
+
+	switch (outcome) {
+	case NETISO_TOO_MANY_PODS:
+		return fail("the node has reached its limit of %d pods", NETISO_MAX_PODS);
+	case NETISO_OUT_OF_TAGS:
+		return fail("the node has used all 2^32 port spaces of this boot");
+	case NETISO_RANGES_FULL:
+		return fail("no address is free in %s", ranges);
+	case NETISO_ADDRESS_OUTSIDE:
+		return fail("%s is outside the node's pod ranges (%s)", address_format(ip).text,
+			    ranges);
+	case NETISO_ADDRESS_NOT_FOR_PODS:
+		return fail("%s is its range's network, node or broadcast address",
+			    address_format(ip).text);
+	case NETISO_ADDRESS_TAKEN:
+		if (pods_for_each(find_holder, &holder) > 0)
+			return fail("%s is in use by pod %s", address_format(ip).text,
+				    holder.pod.name);
+		return fail("%s is in use", address_format(ip).text);
+	default:
+		return fail("the control program gave the unknown outcome %d", outcome);
+	}
+}
+
+int pod_enrol(struct node *node, struct netiso_pod *pod)
+{
+	struct netiso_request request = { .pod = *pod };
+	int outcome = call(node, NETISO_ENROL, &request);
+
+	/* What is missing may be held by a pod that has ended, and that nobody has reaped yet. */
+	if (outcome == NETISO_ADDRESS_TAKEN || outcome == NETISO_RANGES_FULL ||
+	    outcome == NETISO_TOO_MANY_PODS) {
+		pods_sweep(node, pod->name);
+		outcome = call(node, NETISO_ENROL, &request);
+	}
+	if (outcome != NETISO_DONE)
+		return outcome < 0 ? -1 : explain(node, &request, outcome);
+	*pod = request.pod;
+	return 0;
+}

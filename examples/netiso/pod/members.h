@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
+/* The processes of a pod. */
+#ifndef NETISO_POD_MEMBERS_H
+#define NETISO_POD_MEMBERS_H
+
+#include <sys/types.h>
+
+/* Calls @visit for each process in the pod's own cgroup. A pod that has gone has none. */
+void pod_for_each_process(const char *name, void (*visit)(pid_t pid, void *data), void *data);
+
+#endif /* NETISO_POD_MEMBERS_H */

@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+#include "pod/pod.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "command/fail.h"
+
+/* With no dot, a name cannot be that of a cgroup's own file, and with no slash, a path. */
+int pod_check_name(const char *name)
+{
+	size_t length = 0;
+
+	while (isalnum((unsigned char)name[length]) ||
+	       (length && (name[length] == '-' || name[length] == '_')))
+		length++;
+	if (!length || name[length] || length > NETISO_MAX_NAME)
+		return fail(
+			"\"%s\" is not a pod name: use up to %d letters, digits, \"-\" and \"_\", starting with a letter or digit",
+			name, NETISO_MAX_NAME);
+	return 0;
+}
+
+static struct pod_path path_of(const char *directory, const char *name, const char *suffix)
+{
+	struct pod_path path;
+
+	snprintf(path.text, sizeof(path.text), "%s/%.*s%s", directory, NETISO_MAX_NAME, name,
+		 suffix);
+	return path;
+}
+
+struct pod_path pod_cgroup_path(const char *name)
+{
+	return path_of(CGROUP_PARENT, name, "");
+}
+
+struct pod_path pod_log_path(const char *name)
+{
+	return path_of(LOGS_DIRECTORY, name, "");
+}
+
+struct syscallbpf_cgroup *pod_claim(struct node *node, struct netiso_pod *pod)
+{
+	struct syscallbpf_cgroup *cgroup;
+	struct syscallbpf_error error;
+
+	cgroup = syscallbpf_cgroup__create(node->parent, pod->name, &error);
+	if (!cgroup && error.code == -EEXIST) {
+		int freed = pod_reap(node, pod->name);
+
+		if (!freed)
+			report_failure("a pod named %s is already running", pod->name);
+		if (freed <= 0)
+			return NULL;
+		cgroup = syscallbpf_cgroup__create(node->parent, pod->name, &error);
+	}
+	if (!cgroup) {
+		report_failure("%s", error.message);
+		return NULL;
+	}
+	pod->cgroup = syscallbpf_cgroup__id(cgroup);
+	pod->created = time(NULL);
+	return cgroup;
+}
+
+/* A cgroup's id is its inode number. */
+static __u64 cgroup_id(const char *name)
+{
+	struct stat status;
+
+	return stat(pod_cgroup_path(name).text, &status) ? 0 : status.st_ino;
+}
+
+int pod_find(struct node *node, const char *name, struct netiso_pod *pod)
+{
+	return pod_find_by_cgroup(node, cgroup_id(name), pod);
+}
+
+/* If that cannot be told, the pod counts as running, and keeps its addresses. */
+bool pod_is_running(const char *name)
+{
+	int fd = open(path_of(CGROUP_PARENT, name, "/cgroup.events").text, O_RDONLY | O_CLOEXEC);
+	char events[128] = "";
+	ssize_t size;
+
+	if (fd < 0)
+		return errno != ENOENT && errno != ENODEV;
+	size = read(fd, events, sizeof(events) - 1);
+	close(fd);
+	return size < 0 ? errno != ENODEV : !strstr(events, "populated 0");
+}
+
+/* For a pod in which the host has made cgroups. */
+static int remove_tree(const char *path)
+{
+	struct syscallbpf_error error;
+	struct syscallbpf_cgroup *cgroup = syscallbpf_cgroup__open(path, &error);
+	int err = cgroup ? syscallbpf_cgroup__remove(cgroup, &error) : -1;
+
+	syscallbpf_cgroup__close(cgroup);
+	return err ? fail("%s", error.message) : 0;
+}
+
+int pod_reap(struct node *node, const char *name)
+{
+	struct pod_path path = pod_cgroup_path(name);
+
+	if (pod_is_running(name))
+		return 0;
+	if (pod_release(node, cgroup_id(name)))
+		return -1;
+	if (rmdir(path.text) && errno != ENOENT && remove_tree(path.text))
+		return -1;
+	return 1;
+}
+
+int pods_for_each(int (*visit)(const char *name, void *data), void *data)
+{
+	DIR *directory = opendir(CGROUP_PARENT);
+	struct dirent *entry;
+	int result = 0;
+
+	if (!directory)
+		return errno == ENOENT ? 0 : fail("%s: %m", CGROUP_PARENT);
+	while (!result && (entry = readdir(directory))) {
+		if (entry->d_type == DT_DIR && entry->d_name[0] != '.' &&
+		    strlen(entry->d_name) <= NETISO_MAX_NAME)
+			result = visit(entry->d_name, data);
+	}
+	closedir(directory);
+	return result;
+}
+
+struct sweep {
+	struct node *node;
+	const char *held;
+	int busy;
+};
+
+static int sweep_one(const char *name, void *data)
+{
+	struct sweep *sweep = data;
+
+	if ((sweep->held && !strcmp(name, sweep->held)) || pod_is_running(name))
+		return 0;
+	if (!try_lock_name(sweep->node->state_fd, name)) {
+		sweep->busy++;
+		return 0;
+	}
+	/* One pod that will not go must not keep the others. */
+	pod_reap(sweep->node, name);
+	unlock_name(sweep->node->state_fd, name);
+	return 0;
+}
+
+int pods_sweep(struct node *node, const char *held)
+{
+	struct sweep sweep = { .node = node, .held = held };
+
+	return pods_for_each(sweep_one, &sweep) ?: sweep.busy;
+}
