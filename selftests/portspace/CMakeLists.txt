@@ -10,6 +10,7 @@ add_executable(selftest-portspace
 	kfuncs.c
 	lifetime.c
 	main.c
+	netfilter.c
 	spaces.c
 	steering.c
 	tcp.c

@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+/* Port spaces under the host's firewall. */
+#include <spawn.h>
+#include <stdio.h>
+
+#include "differential.h"
+#include "kernel_btf.h"
+
+static void host_rule(const char *chain_type, const char *rule)
+{
+	char script[512];
+	char *argv[] = { "nft", script, NULL };
+	pid_t child;
+
+	if (!kernel_has_function("nft_do_chain") || !kernel_has_function("nf_conntrack_in"))
+		test_skip("needs nf_tables and conntrack, which the debug kernel has");
+
+	snprintf(script, sizeof(script),
+		 "add table inet test; add chain inet test out { type %s hook output priority 0; };"
+		 "add rule inet test out %s",
+		 chain_type, rule);
+	ASSERT_EQ(posix_spawnp(&child, "nft", NULL, NULL, argv, environ), 0);
+	test_join(child);
+}
+
+SCENARIO(the_hosts_nat_does_not_touch_a_private_loopback, TCP4 | UDP6, PRIVATE_PORT_SPACES)
+{
+	int servers[NODES] = { server(HOST, kind, ANY, port + 1), server(A, kind, ANY, port),
+			       server(B, kind, ANY, port), -1 };
+	char rule[128];
+
+	snprintf(rule, sizeof(rule), "meta l4proto { tcp, udp } th dport %d redirect to :%d", port,
+		 port + 1);
+	host_rule("nat", rule);
+
+	/* One tuple for all, so that the host's conntrack entry would match the others. */
+	for (int node = HOST; node <= B; node++) {
+		int client = endpoint(node, kind);
+
+		ASSERT_OK(bind_at(client, kind, LOOPBACK, port + 2));
+		ASSERT_BEGINS(reach(client, kind, address_at(kind, LOOPBACK, port), servers),
+			      node_names[node]);
+	}
+}
+
+SCENARIO(a_firewalls_reset_returns_to_the_space_that_caused_it, TCP, PRIVATE_PORT_SPACES)
+{
+	int servers[NODES];
+
+	host_rule("filter", "tcp flags == syn reject with tcp reset");
+	servers_everywhere(servers, kind, port);
+	ASSERT_BEGINS(reach_from(A, kind, LOOPBACK, port, servers), "ECONNREFUSED");
+}
