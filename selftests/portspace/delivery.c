@@ -309,6 +309,20 @@ SCENARIO(multicast_stays_in_the_senders_space, UDP, SHARED_PORT_SPACES)
 	check_group_delivery(kind, address_parse(group, port), 12);
 }
 
+DIFFERENTIAL(multicast_with_default_options_loops_back, UDP)
+{
+	union address group = address_parse(kind->family == AF_INET ? "239.1.2.3" : "ff05::1:2",
+					    port);
+	int member = server(A, kind, ANY, port);
+	struct group_req join = {};
+
+	memcpy(&join.gr_group, &group, sizeof(group));
+	ASSERT_OK(setsockopt(member, kind->family == AF_INET ? SOL_IP : SOL_IPV6, MCAST_JOIN_GROUP,
+			     &join, sizeof(join)));
+	ASSERT_OK(sendto(endpoint(A, kind), "all", 3, 0, &group.any, sizeof(group)));
+	expect_text(member, "all");
+}
+
 SCENARIO(a_packet_leaves_its_tag_behind_in_another_namespace, UDP4, SHARED_PORT_SPACES)
 {
 	union address everyone = address_parse("192.0.2.255", port);

@@ -145,13 +145,15 @@ SCENARIO(a_dump_shows_the_host_every_space, TCP4 | UDP6 | UNIX_DGRAM, SHARED_POR
 	ASSERT_EQ(ask(HOST, dump_request(kind), fds).seen, 7);
 }
 
-DIFFERENTIAL(an_exact_request_finds_the_askers_loopback_socket, TCP | UDP)
+DIFFERENTIAL(an_exact_request_finds_the_askers_own_socket, TCP | UDP)
 {
 	int fds[NODES];
 
 	open_sockets(fds, kind);
-	for (int node = HOST; node <= B; node++)
+	for (int node = HOST; node <= B; node++) {
 		ASSERT_EQ(ask(node, exact_request(kind, LOOPBACK, port + 1), fds).seen, 1U << node);
+		ASSERT_EQ(ask(node, exact_request(kind, ANY, 0), fds).seen, 1U << node);
+	}
 }
 
 SCENARIO(an_exact_request_hides_another_spaces_socket, TCP | UDP | UNIX_STREAM, SHARED_PORT_SPACES)
@@ -168,6 +170,13 @@ SCENARIO(an_exact_request_hides_another_spaces_socket, TCP | UDP | UNIX_STREAM, 
 		request = exact_request(kind, AT_B, port + 1);
 	}
 	ASSERT_EQ(ask(B, request, fds).seen, 1U << B);
+	ASSERT_EQ(ask(A, request, fds).error, ENOENT);
+
+	/* A wrong cookie must not show that the socket exists. */
+	if (kind->family == AF_UNIX)
+		request.un.udiag_cookie[0] = 0;
+	else
+		request.inet.id.idiag_cookie[0] = 0;
 	ASSERT_EQ(ask(A, request, fds).error, ENOENT);
 }
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 /* Isolation while addresses move and programs go. */
+#include <netinet/tcp.h>
 #include <signal.h>
 #include <sys/wait.h>
 
@@ -88,6 +89,30 @@ SCENARIO(a_moved_address_never_duplicates_a_live_connection, TCP, PRIVATE_PORT_S
 	ASSERT_BEGINS(reach_from(B, kind, AT_OUTSIDE, port, servers), "ENETUNREACH");
 	send_text(old, "last words");
 	expect_text(far, "last words");
+}
+
+SCENARIO(the_host_never_duplicates_a_connection_of_an_address_it_gains, TCP, PRIVATE_PORT_SPACES)
+{
+	int fd = from_one_port(endpoint(HOST, kind));
+
+	server(OUTSIDE, kind, ANY, port);
+	ASSERT_OK(connect_to(from_one_port(endpoint(B, kind)), kind, AT_OUTSIDE, port));
+	move_address(kind, AT_B, B, HOST);
+	option_set(fd, SOL_IP, IP_BIND_ADDRESS_NO_PORT, 1);
+	ASSERT_OK(bind_at(fd, kind, AT_B, 0));
+	ASSERT_ERRNO(connect_to(fd, kind, AT_OUTSIDE, port), EADDRNOTAVAIL);
+}
+
+SCENARIO(a_deferred_syn_does_not_leave_from_a_lost_address, TCP, PRIVATE_PORT_SPACES)
+{
+	int far = server(OUTSIDE, kind, ANY, port), fd = endpoint(B, kind);
+
+	option_set(fd, SOL_TCP, TCP_FASTOPEN_CONNECT, 1);
+	option_set(fd, SOL_TCP, TCP_FASTOPEN_NO_COOKIE, 1);
+	ASSERT_OK(connect_to(fd, kind, AT_OUTSIDE, port));
+	move_address(kind, AT_B, B, NEWCOMER);
+	ASSERT_ERRNO(send(fd, "late", 4, MSG_NOSIGNAL), ECONNABORTED);
+	ASSERT(is_quiet(far));
 }
 
 static void churn(void *arg)

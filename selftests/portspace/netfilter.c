@@ -6,7 +6,7 @@
 #include "differential.h"
 #include "kernel_btf.h"
 
-static void host_rule(const char *chain_type, const char *rule)
+static void host_rule(const char *chain_type, const char *hook, const char *rule)
 {
 	char script[512];
 	char *argv[] = { "nft", script, NULL };
@@ -16,9 +16,9 @@ static void host_rule(const char *chain_type, const char *rule)
 		test_skip("needs nf_tables and conntrack, which the debug kernel has");
 
 	snprintf(script, sizeof(script),
-		 "add table inet test; add chain inet test out { type %s hook output priority 0; };"
-		 "add rule inet test out %s",
-		 chain_type, rule);
+		 "add table inet test; add chain inet test %s { type %s hook %s priority 0; };"
+		 "add rule inet test %s %s",
+		 hook, chain_type, hook, hook, rule);
 	ASSERT_EQ(posix_spawnp(&child, "nft", NULL, NULL, argv, environ), 0);
 	test_join(child);
 }
@@ -31,7 +31,7 @@ SCENARIO(the_hosts_nat_does_not_touch_a_private_loopback, TCP4 | UDP6, PRIVATE_P
 
 	snprintf(rule, sizeof(rule), "meta l4proto { tcp, udp } th dport %d redirect to :%d", port,
 		 port + 1);
-	host_rule("nat", rule);
+	host_rule("nat", "output", rule);
 
 	/* One tuple for all, so that the host's conntrack entry would match the others. */
 	for (int node = HOST; node <= B; node++) {
@@ -47,7 +47,29 @@ SCENARIO(a_firewalls_reset_returns_to_the_space_that_caused_it, TCP, PRIVATE_POR
 {
 	int servers[NODES];
 
-	host_rule("filter", "tcp flags == syn reject with tcp reset");
+	host_rule("filter", "output", "tcp flags == syn reject with tcp reset");
 	servers_everywhere(servers, kind, port);
 	ASSERT_BEGINS(reach_from(A, kind, LOOPBACK, port, servers), "ECONNREFUSED");
+}
+
+SCENARIO(nat_publishes_a_space_on_the_hosts_loopback, TCP4 | UDP4, PRIVATE_PORT_SPACES)
+{
+	int listener = server(A, kind, ANY, port), client = endpoint(HOST, kind), peer = listener;
+	socklen_t size = sizeof(union address);
+	union address from;
+
+	host_rule("nat", "output", "ip daddr 127.0.0.1 dnat ip to 10.244.0.10");
+	host_rule("nat", "postrouting", "ip saddr 127.0.0.1 snat ip to 10.244.0.1");
+
+	ASSERT_OK(connect_to(client, kind, LOOPBACK, port));
+	send_text(client, "?");
+	await_one(&listener, 1);
+	if (kind->type == SOCK_STREAM) {
+		peer = (int)ASSERT_OK(accept(listener, NULL, NULL));
+	} else {
+		ASSERT_OK(recvfrom(listener, NULL, 0, 0, &from.any, &size));
+		ASSERT_OK(connect(listener, &from.any, size));
+	}
+	send_text(peer, "answer");
+	expect_text(client, "answer");
 }

@@ -166,6 +166,19 @@ int steer(struct bpf_sk_lookup *ctx)
 	return SK_PASS;
 }
 
+SEC("tc")
+int steer_at_ingress(struct __sk_buff *skb)
+{
+	struct bpf_sock *sk = bpf_map_lookup_elem(&steered_to, &(__u32){ 0 });
+
+	if (sk) {
+		if (!bpf_sk_assign(skb, sk, 0))
+			__sync_fetch_and_add(&redirected, 1);
+		bpf_sk_release(sk);
+	}
+	return 0;
+}
+
 /* The packet loses its socket and its route, and never meets the loopback driver. */
 SEC("tc")
 int bypass_loopback(struct __sk_buff *skb)

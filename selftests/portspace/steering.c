@@ -6,13 +6,34 @@
 #include "differential.h"
 #include "spaces.h"
 
+static void choose_target(int fd)
+{
+	ASSERT_OK(bpf_map_update_elem(bpf_map__fd(programs->maps.steered_to), &(__u32){ 0 },
+				      &(__u64){ fd }, BPF_ANY));
+}
+
 static void steer_everything_to(int fd)
 {
 	int namespace = (int)ASSERT_OK(open("/proc/self/ns/net", O_RDONLY));
 
-	ASSERT_OK(bpf_map_update_elem(bpf_map__fd(programs->maps.steered_to), &(__u32){ 0 },
-				      &(__u64){ fd }, BPF_ANY));
+	choose_target(fd);
 	ASSERT(bpf_program__attach_netns(programs->progs.steer, namespace));
+}
+
+static void attach_to_loopback(const struct bpf_program *program, enum bpf_tc_attach_point point)
+{
+	LIBBPF_OPTS(bpf_tc_hook, hook, .ifindex = 1, .attach_point = point);
+	LIBBPF_OPTS(bpf_tc_opts, filter, .prog_fd = bpf_program__fd(program));
+
+	ASSERT_OK(bpf_tc_hook_create(&hook));
+	ASSERT_OK(bpf_tc_attach(&hook, &filter));
+	programs->bss->redirected = 0;
+}
+
+static void check_loopbacks_are_private(const struct kind *kind, const int servers[NODES])
+{
+	for (int node = HOST; node <= B; node++)
+		ASSERT_BEGINS(reach_from(node, kind, LOOPBACK, port, servers), node_names[node]);
 }
 
 SCENARIO(sk_lookup_hands_a_port_of_the_host_to_a_space, TCP | UDP, SHARED_PORT_SPACES)
@@ -24,32 +45,56 @@ SCENARIO(sk_lookup_hands_a_port_of_the_host_to_a_space, TCP | UDP, SHARED_PORT_S
 		ASSERT_BEGINS(reach_from(OUTSIDE, kind, AT_UPLINK, port + other_port, servers),
 			      "A");
 		ASSERT_BEGINS(reach_from(B, kind, AT_HOST, port + other_port, servers), "A");
-		ASSERT_BEGINS(reach_from(HOST, kind, LOOPBACK, port + other_port, servers), "A");
+		ASSERT_BEGINS(reach_from(HOST, kind, AT_HOST, port + other_port, servers), "A");
 	}
 }
 
-SCENARIO(sk_lookup_does_not_see_a_private_loopback, TCP | UDP, SHARED_PORT_SPACES)
+SCENARIO(sk_lookup_cannot_lead_a_loopback_into_another_space, TCP | UDP, SHARED_PORT_SPACES)
 {
 	int servers[NODES];
 
 	servers_everywhere(servers, kind, port);
 	steer_everything_to(servers[HOST]);
-	ASSERT_BEGINS(reach_from(A, kind, LOOPBACK, port, servers), "A");
+	check_loopbacks_are_private(kind, servers);
+	choose_target(servers[A]);
+	check_loopbacks_are_private(kind, servers);
+}
+
+SCENARIO(tc_cannot_lead_a_loopback_into_another_space, UDP, PRIVATE_PORT_SPACES)
+{
+	int servers[NODES];
+
+	attach_to_loopback(programs->progs.steer_at_ingress, BPF_TC_INGRESS);
+	servers_everywhere(servers, kind, port);
+	for (int node = HOST; node <= A; node++) {
+		choose_target(servers[node]);
+		check_loopbacks_are_private(kind, servers);
+	}
+	ASSERT_GE(programs->bss->redirected, 6);
+}
+
+SCENARIO(a_steered_connection_lends_its_socket_nothing_of_the_host, TCP, SHARED_PORT_SPACES)
+{
+	const struct sockaddr nowhere = { .sa_family = AF_UNSPEC };
+	int listener = server(A, kind, ANY, port), child;
+
+	server(HOST, kind, LOOPBACK, port + 1);
+	steer_everything_to(listener);
+	ASSERT_OK(connect_to(endpoint(HOST, kind), kind, AT_HOST, port + 2));
+	child = (int)ASSERT_OK(accept(listener, NULL, NULL));
+	ASSERT_OK(connect(child, &nowhere, sizeof(nowhere)));
+
+	socket_inspect(child);
+	ASSERT_EQ(programs->bss->inspected.tag, A);
+	ASSERT_ERRNO(connect_to(child, kind, LOOPBACK, port + 1), ECONNREFUSED);
 }
 
 SCENARIO(a_packet_that_tc_reinjects_keeps_its_space, TCP6 | UDP6, PRIVATE_PORT_SPACES)
 {
-	LIBBPF_OPTS(bpf_tc_hook, hook, .ifindex = 1, .attach_point = BPF_TC_EGRESS);
-	LIBBPF_OPTS(bpf_tc_opts, filter,
-		    .prog_fd = bpf_program__fd(programs->progs.bypass_loopback));
 	int servers[NODES];
 
-	ASSERT_OK(bpf_tc_hook_create(&hook));
-	ASSERT_OK(bpf_tc_attach(&hook, &filter));
-	programs->bss->redirected = 0;
-
+	attach_to_loopback(programs->progs.bypass_loopback, BPF_TC_EGRESS);
 	servers_everywhere(servers, kind, port);
-	for (int node = HOST; node <= B; node++)
-		ASSERT_BEGINS(reach_from(node, kind, LOOPBACK, port, servers), node_names[node]);
+	check_loopbacks_are_private(kind, servers);
 	ASSERT_GE(programs->bss->redirected, 3);
 }

@@ -184,6 +184,7 @@ static void world_build(enum world world)
 
 	add_veth("uplink", OUTSIDE);
 	add_addresses("uplink", AT_UPLINK);
+	ip("route add 224.0.0.0/4 dev uplink");
 	if (world == NAMESPACES)
 		add_bridge();
 	else

@@ -32,6 +32,7 @@ bool __port_space_has_addr6(const struct sock *sk, const struct in6_addr *addr,
 			    bool on_device);
 int __port_space_source4(const struct sock *sk, __be32 daddr, __be32 *saddr);
 int __port_space_source6(const struct sock *sk, struct flowi6 *fl6);
+bool __port_space_lost_source(const struct sock *sk);
 u32 __port_space_of_skb(const struct net *net, const struct sk_buff *skb);
 bool __port_space_is_loopback(const struct sk_buff *skb);
 bool __port_space_reject(const struct net *net, struct sk_buff *skb);
@@ -151,7 +152,8 @@ static inline u32 port_space_of_tuple6(u32 origin, const struct in6_addr *a,
 
 /*
  * The space of a unicast packet. Programs trust peers at a loopback address,
- * so such a source is never shown to another space.
+ * so such a source is never shown to another space. sock_diag asks for a
+ * wildcard socket by the unspecified address.
  */
 static inline u32 port_space_lookup4(const struct net *net, u32 origin,
 				     __be32 saddr, __be32 daddr)
@@ -160,7 +162,7 @@ static inline u32 port_space_lookup4(const struct net *net, u32 origin,
 
 	if (!port_space_enabled())
 		return 0;
-	if (ipv4_is_loopback(daddr))
+	if (ipv4_is_loopback(daddr) || !daddr)
 		return origin;
 
 	owner = __port_space_owner4(net, daddr);
@@ -177,7 +179,7 @@ static inline u32 port_space_lookup6(const struct net *net, u32 origin,
 
 	if (!port_space_enabled())
 		return 0;
-	if (ipv6_addr_loopback(daddr))
+	if (ipv6_addr_loopback(daddr) || ipv6_addr_any(daddr))
 		return origin;
 
 	owner = __port_space_owner6(net, daddr);
@@ -220,7 +222,13 @@ static inline int port_space_source4(const struct sock *sk, __be32 daddr,
 
 static inline int port_space_source6(const struct sock *sk, struct flowi6 *fl6)
 {
-	return port_space_enabled() && sk ? __port_space_source6(sk, fl6) : 0;
+	return port_space_enabled() ? __port_space_source6(sk, fl6) : 0;
+}
+
+/* A SYN can leave long after connect() checked its source. */
+static inline bool port_space_lost_source(const struct sock *sk)
+{
+	return sk_port_space(sk) && __port_space_lost_source(sk);
 }
 
 /* Leaves alone what port_space_reply() gave a control socket's packet. */
@@ -251,16 +259,21 @@ static inline bool port_space_is_private(const struct sk_buff *skb)
 }
 
 /*
- * Both ends of a loopback connection share a space, even if BPF or netfilter
- * steered its first packet to a listener in another.
+ * BPF or netfilter chose @sk for @skb. They may cross spaces, but not with a
+ * loopback address: @sk would trust the peer, and answer into its own loopback.
+ * If they did, undo the choice and return true.
  */
-static inline void port_space_init_req(struct sock *req_sk,
-				       const struct sk_buff *skb)
+static inline bool port_space_refuse_steal(struct sock *sk, struct sk_buff *skb,
+					   bool refcounted)
 {
-	if (port_space_enabled() &&
-	    !sk_in_port_space(req_sk, skb_port_space(skb)) &&
-	    __port_space_is_loopback(skb))
-		sk_set_port_space(req_sk, skb_port_space(skb));
+	if (sk_in_port_space(sk, skb_port_space(skb)) ||
+	    !__port_space_is_loopback(skb))
+		return false;
+
+	if (refcounted)
+		sock_gen_put(sk);
+	skb_orphan(skb);
+	return true;
 }
 
 /*

@@ -7,9 +7,6 @@
 
 #include "port_space_table.h"
 
-DEFINE_STATIC_KEY_FALSE(port_space_key);
-EXPORT_SYMBOL(port_space_key);
-
 /* Only protocols whose every lookup honours the tag may have one. */
 static bool protocol_is_isolated(const struct sock *sk)
 {
@@ -230,14 +227,6 @@ int __port_space_source6(const struct sock *sk, struct flowi6 *fl6)
 	bool to_loopback = ipv6_addr_loopback(&fl6->daddr) ||
 			   ipv6_addr_any(&fl6->daddr);
 
-	/*
-	 * Check only where a user picks the source: datagrams and connect().
-	 * An accepted connection answers from the address that was dialled.
-	 */
-	if (!sk_fullsock(sk) || sk->sk_type == SOCK_RAW ||
-	    (sk->sk_type != SOCK_DGRAM && sk->sk_state != TCP_CLOSE))
-		return 0;
-
 	if (ipv6_addr_loopback(&fl6->saddr)) {
 		if (to_loopback || ipv6_addr_is_multicast(&fl6->daddr))
 			return 0;
@@ -255,6 +244,17 @@ int __port_space_source6(const struct sock *sk, struct flowi6 *fl6)
 	return choose_source(sk, &fl6->daddr, &fl6->saddr);
 }
 EXPORT_SYMBOL_GPL(__port_space_source6);
+
+bool __port_space_lost_source(const struct sock *sk)
+{
+#if IS_ENABLED(CONFIG_IPV6)
+	const struct in6_addr *addr = &sk->sk_v6_rcv_saddr;
+
+	if (sk->sk_family == AF_INET6 && !ipv6_addr_v4mapped(&sk->sk_v6_daddr))
+		return !__port_space_has_addr6(sk, addr, true);
+#endif
+	return !port_space_has_addr4(sk, sk->sk_rcv_saddr);
+}
 
 u32 __port_space_of_skb(const struct net *net, const struct sk_buff *skb)
 {

@@ -62,7 +62,8 @@ __bpf_kfunc u32 bpf_sk_port_space(const struct sock *sk)
  *
  * Return: 0, -EEXIST if the range is reserved, -EADDRINUSE if it overlaps
  * another, -EINVAL if it is malformed or has loopback, multicast or unspecified
- * addresses, -ENOSPC past 64 ranges, -ENOMEM or -EPERM.
+ * addresses, -ENOSPC past 64 ranges, -EAGAIN if the first call after boot meets
+ * CPU hotplug, -ENOMEM or -EPERM.
  */
 __bpf_kfunc int bpf_port_space_reserve(const struct in6_addr *prefix, u32 len)
 {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Changing and listing the table of port space addresses. */
 
+#include <linux/cpu.h>
 #include <linux/mutex.h>
 #include <linux/proc_fs.h>
 #include <linux/seq_file_net.h>
@@ -17,6 +18,9 @@
 #define PORT_SPACE_V4_LEN 96
 
 static DEFINE_MUTEX(port_space_mutex);
+
+DEFINE_STATIC_KEY_FALSE(port_space_key);
+EXPORT_SYMBOL(port_space_key);
 
 static struct port_space_table *table_of(const struct net *net)
 {
@@ -62,6 +66,19 @@ static int __maybe_unused table_show(struct seq_file *seq, void *v)
 	return 0;
 }
 
+/* BPF programs are pinned to a CPU, and hotplug waits for pinned tasks. */
+static int enable_key(void)
+{
+	if (static_key_enabled(&port_space_key))
+		return 0;
+	if (!cpus_read_trylock())
+		return -EAGAIN;
+
+	static_branch_enable_cpuslocked(&port_space_key);
+	cpus_read_unlock();
+	return 0;
+}
+
 /* A table stays until its namespace goes, since tagged sockets may. */
 static struct port_space_table *table_create(struct net *net)
 {
@@ -81,8 +98,6 @@ static struct port_space_table *table_create(struct net *net)
 				    table_show, NULL))
 		goto free_by_tag;
 
-	/* Whoever sees the table may tag a socket, so the key comes first. */
-	static_branch_enable(&port_space_key);
 	rcu_assign_pointer(net->port_spaces, table);
 	return table;
 
@@ -159,11 +174,17 @@ int port_space_reserve(struct net *net, const struct in6_addr *prefix, u32 len)
 	struct port_space_table *table;
 	struct port_space_range *range;
 	struct in6_addr ones;
+	int err;
 
 	if (!prefix_is_valid(prefix, len))
 		return -EINVAL;
 
 	guard(mutex)(&port_space_mutex);
+
+	/* Whoever sees a table may tag a socket, so the key comes first. */
+	err = enable_key();
+	if (err)
+		return err;
 
 	table = table_of(net) ?: table_create(net);
 	if (!table)
