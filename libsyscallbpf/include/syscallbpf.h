@@ -612,6 +612,7 @@ struct syscallbpf_spawn_opts {
 	gid_t gid; /**< With set_user, the group. */
 	int death_signal; /**< A signal for the child when the calling thread ends. */
 	bool set_user; /**< Change to uid, gid and groups, after setup. */
+	bool *exec_failed; /**< On failure, receives whether it was the `execve` that failed. */
 };
 
 /**

@@ -137,7 +137,9 @@ int syscallbpf_attachment__detach(struct syscallbpf_attachment *att, struct sysc
 	if (ret)
 		return ret;
 	/* In this order, a pin is there to try again with for as long as anything is attached. */
-	ret = sbpf_links_detach(att->links, err) ?: sbpf_pin_dir_remove(&dir, err);
+	ret = sbpf_pin_dir_claim(&dir, err)		 ?:
+		      sbpf_links_detach(att->links, err) ?:
+							   sbpf_pin_dir_remove(&dir, err);
 	sbpf_pin_dir_unlock(&dir);
 	if (ret)
 		return sbpf_return(ret);

@@ -123,25 +123,31 @@ static void release(struct sbpf_pin_dir *dir)
 	errno = saved;
 }
 
-static int prepare(struct sbpf_pin_dir *dir, struct syscallbpf_error *err)
+int sbpf_pin_dir_claim(struct sbpf_pin_dir *dir, struct syscallbpf_error *err)
 {
-	struct stat st;
-	int ret;
+	int ret = clear_staging(dir);
 
-	if (dir->intent == SBPF_PIN_READ)
-		return 0;
-	/* What a killed writer left. */
-	ret = clear_staging(dir);
 	if (ret)
 		return sbpf_fail(err, ret, "cannot remove %s: %m%s", dir->staging, sbpf_cure(ret));
-	if (dir->intent != SBPF_PIN_CREATE)
-		return 0;
-	if (!lstat(dir->path, &st))
+	dir->owns_staging = true;
+	return 0;
+}
+
+/* With no pin beside it, a staging directory holds only links that nobody could find or detach. */
+static int prepare(struct sbpf_pin_dir *dir, struct syscallbpf_error *err)
+{
+	bool create = dir->intent == SBPF_PIN_CREATE;
+	struct stat st;
+
+	if (lstat(dir->path, &st))
+		return errno == ENOENT ? sbpf_pin_dir_claim(dir, err) :
+					 sbpf_fail_errno(err, "%s: %m", dir->path);
+	if (create)
 		return sbpf_fail(
 			err, -EEXIST,
 			"%s: something is pinned there already: replace it, detach it, or choose another name",
 			dir->path);
-	return errno == ENOENT ? 0 : sbpf_fail_errno(err, "%s: %m", dir->path);
+	return 0;
 }
 
 int sbpf_pin_dir_lock(struct sbpf_pin_dir *dir, const char *path, enum sbpf_pin_intent intent,
@@ -152,6 +158,7 @@ int sbpf_pin_dir_lock(struct sbpf_pin_dir *dir, const char *path, enum sbpf_pin_
 	dir->intent = intent;
 	dir->parent_fd = -1;
 	dir->made_parent = false;
+	dir->owns_staging = false;
 	ret = set_paths(dir, path, err) ?: lock_parent(dir, err) ?: prepare(dir, err);
 	if (ret)
 		release(dir);
@@ -160,7 +167,7 @@ int sbpf_pin_dir_lock(struct sbpf_pin_dir *dir, const char *path, enum sbpf_pin_
 
 void sbpf_pin_dir_unlock(struct sbpf_pin_dir *dir)
 {
-	if (dir->intent != SBPF_PIN_READ)
+	if (dir->owns_staging)
 		clear_staging(dir);
 	release(dir);
 }

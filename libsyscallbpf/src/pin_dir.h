@@ -23,6 +23,7 @@ struct sbpf_pin_dir {
 	enum sbpf_pin_intent intent;
 	int parent_fd;
 	bool made_parent;
+	bool owns_staging; /* so unlocking removes it */
 	char parent[SBPF_MAX_PIN_PATH];
 	char path[SBPF_MAX_PIN_PATH];
 	char staging[SBPF_MAX_PIN_PATH + 1];
@@ -31,8 +32,10 @@ struct sbpf_pin_dir {
 /* pin_dir.c. For SBPF_PIN_CREATE, the path must not exist. */
 int sbpf_pin_dir_lock(struct sbpf_pin_dir *dir, const char *path, enum sbpf_pin_intent intent,
 		      struct syscallbpf_error *err);
-/* Removes whatever is in the staging directory, which after an exchange is the old pin. */
+/* Removes an owned staging directory, which after an exchange is the old pin. */
 void sbpf_pin_dir_unlock(struct sbpf_pin_dir *dir);
+/* Removes what a killed writer left in the staging directory, and makes that ours. */
+int sbpf_pin_dir_claim(struct sbpf_pin_dir *dir, struct syscallbpf_error *err);
 /* Moves the staging directory into place in one step. */
 int sbpf_pin_dir_publish(struct sbpf_pin_dir *dir, struct syscallbpf_error *err);
 int sbpf_pin_dir_remove(struct sbpf_pin_dir *dir, struct syscallbpf_error *err);

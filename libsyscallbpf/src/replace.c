@@ -193,6 +193,28 @@ static int swap(struct syscallbpf_attachment *att, struct syscallbpf_object *obj
 	return 0;
 }
 
+/*
+ * A replace that was killed may have switched some of the pin's links, to programs that count on
+ * the new links in its staging directory. So they are switched back before those are dropped.
+ */
+static int recover(const struct syscallbpf_attachment *att, struct sbpf_pin_dir *dir,
+		   struct syscallbpf_error *err)
+{
+	const struct sbpf_bundle *bundle = att->links->bundle;
+	bool was_killed = !access(dir->staging, F_OK);
+
+	for (size_t i = 0; was_killed && i < bundle->prog_count; i++) {
+		const struct sbpf_prog *prog = &bundle->progs[i];
+		int fd = att->links->at[i].fd;
+		int ret = fd >= 0 && can_update(prog) ? bpf_link_update(fd, prog->fd, NULL) : 0;
+
+		if (ret && ret != -ENOLINK)
+			return sbpf_fail(err, ret, "%s: cannot undo an interrupted replace: %m%s",
+					 dir->path, sbpf_cure(ret));
+	}
+	return sbpf_pin_dir_claim(dir, err);
+}
+
 static int prepare(struct syscallbpf_object *obj, const struct sbpf_bundle *old, bool fresh_maps,
 		   struct syscallbpf_error *err)
 {
@@ -218,7 +240,7 @@ static int replace(struct syscallbpf_attachment *att, struct syscallbpf_object *
 	ret = sbpf_pin_lock_own(&dir, att, err);
 	if (ret)
 		return ret;
-	ret = swap(att, obj, &dir, err);
+	ret = recover(att, &dir, err) ?: swap(att, obj, &dir, err);
 	sbpf_pin_dir_unlock(&dir);
 	return ret;
 }

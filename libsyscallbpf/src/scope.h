@@ -34,8 +34,10 @@ static inline void sbpf_unlock(pthread_mutex_t **mutex)
 #define SCOPED_FD __attribute__((cleanup(sbpf_close)))
 #define SCOPED_MEMORY __attribute__((cleanup(sbpf_free)))
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): it is a declaration */
 #define SCOPED_LOCK(mutex)                                                        \
 	pthread_mutex_t *__locked __attribute__((cleanup(sbpf_unlock), unused)) = \
 		(pthread_mutex_lock(mutex), (mutex))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

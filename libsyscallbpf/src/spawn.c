@@ -93,10 +93,12 @@ pid_t syscallbpf_cgroup__spawn(const struct syscallbpf_cgroup *cgroup, char *con
 {
 	struct syscallbpf_spawn_opts opts = {};
 	struct outcome *outcome;
-	int ret = SBPF_COPY_OPTS(&opts, set_user, caller_opts, err);
+	int ret = SBPF_COPY_OPTS(&opts, exec_failed, caller_opts, err);
 
 	if (ret)
 		return ret;
+	if (opts.exec_failed)
+		*opts.exec_failed = false;
 	if (!argv || !argv[0])
 		return sbpf_fail(err, -EINVAL, "there is no command to run");
 	/* To the kernel, -1 means "stay as you are". */
@@ -108,6 +110,8 @@ pid_t syscallbpf_cgroup__spawn(const struct syscallbpf_cgroup *cgroup, char *con
 	if (outcome == MAP_FAILED)
 		return sbpf_no_memory(err);
 	ret = spawn(cgroup, argv, &opts, outcome, err);
+	if (opts.exec_failed)
+		*opts.exec_failed = outcome->code && !*outcome->step;
 	munmap(outcome, sizeof(*outcome));
 	return sbpf_return(ret);
 }

@@ -71,13 +71,13 @@ int job_start(struct job *job, struct syscallbpf_object *const objects[], size_t
 
 	opts->setup = restore_signals;
 	opts->setup_ctx = job;
+	opts->exec_failed = &job->exec_failed;
 	/* The one signal that cannot be passed on. */
 	opts->death_signal = SIGKILL;
 	job->pid = syscallbpf_cgroup__spawn(job->cgroups[job->depth - 1], argv, opts, &err);
 	if (job->pid > 0)
 		return 0;
-	/* The library names the command first when it was the command that failed. */
-	if (!strncmp(err.message, argv[0], strnlen(argv[0], 256)))
+	if (job->exec_failed)
 		job->status = W_EXITCODE(err.code == -ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE,
 					 0);
 	return report(&err);

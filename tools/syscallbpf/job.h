@@ -22,6 +22,7 @@ struct job {
 	int keeper_pipe;
 
 	pid_t pid; /* of the command */
+	bool exec_failed;
 	bool ended;
 	int status; /* as waitpid() gives it */
 	bool interrupted; /* a signal came when there was no command left to pass it to */

@@ -235,7 +235,7 @@ static void check_form(const char *verb, int count)
 
 static int map(int argc, char **argv)
 {
-	const char *words[MAX_WORDS] = { "" }, *verb;
+	const char *words[MAX_WORDS] = { "", "", "", "", "" }, *verb;
 	struct request request = {};
 	int count = split(argc, argv, words, &request.as_json), ret;
 

@@ -37,7 +37,7 @@ static json_t *format_string(const __u8 *data, size_t size)
 static json_t *format_scalar(const struct source *source, const struct value_shape *shape,
 			     struct value_bits at)
 {
-	unsigned int bits = at.size ?: 8 * shape->size;
+	unsigned int bits = value_width(shape, at);
 	__u64 all = ~0ULL >> (64 - bits), value = 0, named;
 
 	for (unsigned int i = 0; i < bits; i++)

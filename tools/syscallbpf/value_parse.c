@@ -118,7 +118,7 @@ static int parse_number(const struct parser *parser, const struct value_shape *s
 static int store_number(struct parser *parser, const struct value_shape *shape,
 			struct value_bits at, struct number number)
 {
-	unsigned int bits = at.size ?: 8 * shape->size;
+	unsigned int bits = value_width(shape, at);
 	__u64 all = ~0ULL >> (64 - bits), value;
 	__u64 max = shape->is_signed && shape->kind != VALUE_ENUM ? all >> 1 : all;
 	__u64 min = shape->is_signed ? (all >> 1) + 1 : 0;

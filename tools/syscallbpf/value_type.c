@@ -78,6 +78,11 @@ struct value_bits value_member_bits(const struct btf_type *type, int index)
 	};
 }
 
+unsigned int value_width(const struct value_shape *shape, struct value_bits at)
+{
+	return at.size ?: 8 * shape->size;
+}
+
 bool value_fits(const struct value_shape *shape, struct value_bits at, size_t container_size)
 {
 	bool is_scalar = shape->kind == VALUE_INTEGER || shape->kind == VALUE_BOOL ||

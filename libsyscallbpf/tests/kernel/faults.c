@@ -219,6 +219,19 @@ Test(faults, replace_that_loads_leaves_the_old_release_or_the_new)
 	end_releases();
 }
 
+/* A replace that gets no further than its first pin must still leave one release in force. */
+static void expect_recovery(void)
+{
+	struct syscallbpf_attachment *att = MUST(syscallbpf_attachment__open(PIN, &err));
+	int release = syscallbpf_attachment__object_name(att)[7] - '0';
+
+	injector_arm(FAIL_PIN, 1);
+	FAILS(syscallbpf_attachment__replace(att, objs[2], NULL, &err), ENOSPC, "cannot pin");
+	syscallbpf_attachment__close(att);
+	WAIT_UNTIL(count_links(cgroup) == (release == 3 ? 4 : 3));
+	expect_pinned(release);
+}
+
 Test(faults, death_at_any_step_of_replace_leaves_the_hooks_on_and_the_next_replace_recovers)
 {
 	int status, step = 0;
@@ -237,6 +250,7 @@ Test(faults, death_at_any_step_of_replace_leaves_the_hooks_on_and_the_next_repla
 		}
 		cr_assert_eq(waitpid(child, &status, 0), child);
 		cr_assert_gt(probe(), 1000, "step %d", step);
+		expect_recovery();
 		replace_with(objs[1]);
 		WAIT_UNTIL(count_links(cgroup) == 3);
 		expect_pinned(1);
@@ -244,6 +258,33 @@ Test(faults, death_at_any_step_of_replace_leaves_the_hooks_on_and_the_next_repla
 	cr_assert_eq(status, 0);
 	cr_assert_gt(step, 60);
 	end_releases();
+}
+
+Test(faults, what_a_killed_attach_left_goes_when_its_name_is_next_used)
+{
+	LIBBPF_OPTS(syscallbpf_attach_opts, opts, .pin_path = PIN);
+	struct syscallbpf_object *obj = load_object(OBJECT("service1"));
+	int status, step = 0;
+
+	for (;;) {
+		pid_t child = fork();
+
+		if (!child) {
+			injector_arm(DIE, step + 1);
+			_exit(!syscallbpf_object__attach_fd(obj, syscallbpf_cgroup__fd(cgroup),
+							    &opts, NULL));
+		}
+		cr_assert_eq(waitpid(child, &status, 0), child);
+		if (WEXITSTATUS(status) != DIED_STATUS)
+			break;
+		REFUSES(syscallbpf_attachment__open(PIN, &err), ENOENT, "nothing is pinned");
+		cr_assert_eq(count_entries(BPFFS "/pins"), 0);
+		WAIT_UNTIL(count_links(cgroup) == 0);
+		step++;
+	}
+	cr_assert_gt(step, 15);
+	expect_pinned(1);
+	syscallbpf_object__close(obj);
 }
 
 static void try_create(enum fault_kind kind, unsigned int step, bool *struck)

@@ -7,6 +7,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <bpf/bpf.h>
+
 #include "fixture.h"
 
 struct syscallbpf_cgroup *outer, *cgroup;
@@ -99,16 +101,16 @@ int count_entries(const char *directory)
 	return count;
 }
 
-static int count_link(void *count, const struct syscallbpf_link_info *link __attribute__((unused)))
-{
-	++*(int *)count;
-	return 0;
-}
-
+/* Asks the kernel itself, which also counts a link that is on its way out. */
 int count_links(const struct syscallbpf_cgroup *target)
 {
-	int count = 0;
+	int hook, total = 0;
 
-	OK(syscallbpf_cgroup__for_each_link(target, false, count_link, &count, &err));
-	return count;
+	syscallbpf_for_each_hook(hook) {
+		__u32 count = 0;
+
+		OK(bpf_prog_query(syscallbpf_cgroup__fd(target), hook, 0, NULL, NULL, &count));
+		total += count;
+	}
+	return total;
 }

@@ -87,6 +87,10 @@ static bool strikes(enum fault_kind kind)
 		return NULL;            \
 	}
 
+#define NO_ROOM                \
+	if (strikes(FAIL_PIN)) \
+	return -(errno = ENOSPC)
+
 #define DEATH             \
 	if (strikes(DIE)) \
 	_exit(DIED_STATUS)
@@ -97,7 +101,7 @@ WRAP(void *, calloc, (size_t count, size_t size), (count, size), NO_MEMORY)
 WRAP(void *, realloc, (void *old, size_t size), (old, size), NO_MEMORY)
 WRAP(char *, strdup, (const char *text), (text), NO_MEMORY)
 WRAP(int, symlink, (const char *text, const char *path), (text, path), DEATH)
-WRAP(int, bpf_obj_pin, (int fd, const char *path), (fd, path), DEATH)
+WRAP(int, bpf_obj_pin, (int fd, const char *path), (fd, path), NO_ROOM; DEATH)
 WRAP(int, bpf_link_detach, (int fd), (fd), DEATH)
 WRAP(int, bpf_link_update, (int fd, int prog, const void *opts), (fd, prog, opts), DEATH)
 WRAP(int, renameat2, (int a, const char *from, int b, const char *to, unsigned int how),

@@ -8,6 +8,7 @@
 enum fault_kind {
 	FAIL_SYSCALL,
 	FAIL_ALLOCATION,
+	FAIL_PIN,
 	DIE,
 };
 

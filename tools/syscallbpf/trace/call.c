@@ -10,12 +10,12 @@
 const struct trace_blob *next_blob(const struct trace_event *event, const struct trace_blob *prev,
 				   unsigned int arg)
 {
-	const __u8 *at = prev ? (const __u8 *)prev : event->data + event->context_size;
+	size_t at = prev ? (size_t)((const __u8 *)prev - event->data) : event->context_size;
 
-	while (at < event->data + event->size) {
-		const struct trace_blob *blob = (const void *)at;
+	while (at < event->size) {
+		const struct trace_blob *blob = (const void *)&event->data[at];
 
-		if (blob != prev && blob->arg == arg)
+		if (blob->arg == arg && blob != prev)
 			return blob;
 		at += sizeof(*blob) + (blob->len + 7) / 8 * 8;
 	}

@@ -37,7 +37,7 @@ struct trace {
 
 	struct tracer_opts opts;
 	struct syscallbpf_spawn_opts spawn;
-	struct tracer before, after;
+	struct syscallbpf_object *before, *after;
 	struct syscallbpf_events *events;
 	struct trace_log log;
 };
@@ -56,8 +56,6 @@ static void choose_syscalls(struct trace *trace, const char *list)
 	while ((word = strsep(&rest, ", ")))
 		trace->log.hide_execve &= !!strcmp(word, "execve");
 	free(words);
-	if (trace->syscalls)
-		exit_with_usage("give all the syscalls in one list, such as read,write");
 	if (asprintf(&trace->syscalls, "%s,execve", list) < 0)
 		must(NULL);
 	trace->opts.syscalls = trace->syscalls;
@@ -74,15 +72,18 @@ static __u32 parse_limit(const char *text)
 
 static void parse_arguments(struct trace *trace, int argc, char **argv)
 {
+	const char *syscalls = NULL, *limit = NULL;
 	int option;
 
 	while ((option = next_option(argc, argv, "-:he:o:s:u:", options)) != -1) {
-		if (option == 'e')
-			choose_syscalls(trace, optarg);
+		if (option == 'e' && syscalls)
+			exit_with_usage("give all the syscalls in one list, such as read,write");
+		else if (option == 'e')
+			syscalls = optarg;
 		else if (option == 'o')
 			trace->output = optarg;
 		else if (option == 'l')
-			trace->opts.string_limit = parse_limit(optarg);
+			limit = optarg;
 		else if (option == 's')
 			settings_add(&trace->settings, optarg);
 		else if (option == 'u')
@@ -96,6 +97,10 @@ static void parse_arguments(struct trace *trace, int argc, char **argv)
 		exit_with_usage("name the command to trace, after \"--\"");
 	if (trace->settings.count && !trace->path)
 		exit_with_usage("--set needs an OBJECT");
+	if (syscalls)
+		choose_syscalls(trace, syscalls);
+	if (limit)
+		trace->opts.string_limit = parse_limit(limit);
 	trace->command = argv + optind;
 }
 
@@ -109,14 +114,17 @@ static int prepare(struct trace *trace)
 		if (!trace->opts.traced || load_object(trace->opts.traced))
 			return -1;
 	}
-	if ((trace->user && resolve_user(trace->user, &trace->spawn)) ||
-	    tracer_load(&trace->before, NULL, &trace->opts) ||
-	    (trace->path && tracer_load(&trace->after, &trace->before, &trace->opts)))
+	if (trace->user && resolve_user(trace->user, &trace->spawn))
+		return -1;
+	trace->before = tracer_load(NULL, &trace->opts);
+	if (trace->before && trace->path)
+		trace->after = tracer_load(trace->before, &trace->opts);
+	if (!trace->before || (trace->path && !trace->after))
 		return -1;
 
 	trace->log.exit_is_rewritten = hook_is_used(trace->opts.traced,
 						    BPF_CGROUP_SYSCALL_RAW_EXIT);
-	ring = syscallbpf_object__find_map(trace->before.obj, "events", &err);
+	ring = syscallbpf_object__find_map(trace->before, "events", &err);
 	trace->events = ring ? syscallbpf_events__open(ring, trace_log_event, &trace->log, &err) :
 			       NULL;
 	if (!trace->events)
@@ -155,7 +163,7 @@ static void follow(struct trace *trace, struct job *job)
 /* Returns whether the trace was written in full. */
 static bool finish(struct trace *trace)
 {
-	__u64 lost = tracer_lost(&trace->before) + tracer_lost(&trace->after);
+	__u64 lost = tracer_lost(trace->before) + tracer_lost(trace->after);
 	FILE *out = trace->log.out;
 	bool written = true;
 
@@ -170,8 +178,8 @@ static bool finish(struct trace *trace)
 		written = false;
 	}
 	syscallbpf_events__close(trace->events);
-	tracer_close(&trace->after);
-	tracer_close(&trace->before);
+	syscallbpf_object__close(trace->after);
+	syscallbpf_object__close(trace->before);
 	syscallbpf_object__close(trace->opts.traced);
 	free((void *)trace->spawn.groups);
 	free(trace->syscalls);
@@ -192,10 +200,10 @@ static int run_trace(int argc, char **argv)
 	}
 	/* The programs of an inner cgroup run first. */
 	if (trace.path) {
-		layers[count++] = trace.after.obj;
+		layers[count++] = trace.after;
 		layers[count++] = trace.opts.traced;
 	}
-	layers[count++] = trace.before.obj;
+	layers[count++] = trace.before;
 	if (!job_start(&job, layers, count, trace.command, &trace.spawn))
 		follow(&trace, &job);
 	job_finish(&job);

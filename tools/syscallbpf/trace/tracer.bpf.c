@@ -280,16 +280,16 @@ __noinline int add_arguments(__u32 arch, __u32 nr)
 			return BPF_SYSCALL_PASS;                                               \
 		copy = (void *)event->data;                                                    \
 		fields(COPY);                                                                  \
-		return finish(ctx, event, attach_type, (kfuncs)&BPF_SYSCALL_CAN_READ);         \
+		return finish(ctx, event, attach_type, kfuncs);                                \
 	}
 
-static __always_inline int finish(void *ctx, struct trace_event *event, int hook, bool has_data)
+static __always_inline int finish(void *ctx, struct trace_event *event, int hook, __u32 kfuncs)
 {
 	if (hook == BPF_CGROUP_SYSCALL_RAW || hook == BPF_CGROUP_SYSCALL_RAW_EXIT) {
 		const struct bpf_cgroup_syscall_raw *call = (void *)event->data;
 
 		add_arguments(call->arch, call->nr);
-	} else if (has_data) {
+	} else if (kfuncs & BPF_SYSCALL_CAN_READ) {
 		struct trace_blob *blob = start_blob(event);
 		int len = blob ? bpf_syscall_data_read(ctx, 0, blob->bytes, TRACE_MAX_BLOB) : -1;
 

@@ -70,38 +70,62 @@ static int fill_plans(struct syscallbpf_object *obj, struct syscallbpf_error *er
 					    &count, err);
 }
 
-int tracer_load(struct tracer *tracer, const struct tracer *before, const struct tracer_opts *opts)
+static int share_map(struct syscallbpf_object *obj, struct syscallbpf_object *from,
+		     const char *name)
+{
+	struct bpf_map *map = bpf_object__find_map_by_name(syscallbpf_object__bpf_object(obj),
+							   name);
+	int fd = bpf_object__find_map_fd_by_name(syscallbpf_object__bpf_object(from), name);
+
+	if (!bpf_map__reuse_fd(map, fd))
+		return 0;
+	complain("cannot share the tracer's %s: %s", name, strerror(errno));
+	return -1;
+}
+
+static int set_up(struct syscallbpf_object *obj, struct syscallbpf_object *before,
+		  const struct tracer_opts *opts)
 {
 	struct syscallbpf_error err;
-	struct tracer_bpf *skel;
+	bool after = before;
 
-	skel = tracer_bpf__open();
-	tracer->skel = skel;
-	if (!skel ||
-	    (before &&
-	     (bpf_map__reuse_fd(skel->maps.events, bpf_map__fd(before->skel->maps.events)) ||
-	      bpf_map__reuse_fd(skel->maps.plans, bpf_map__fd(before->skel->maps.plans))))) {
-		complain("cannot open the tracer: %s", strerror(errno));
-		return -1;
-	}
-	skel->rodata->after = before;
-	skel->rodata->string_limit = opts->string_limit;
-
-	tracer->obj = syscallbpf_object__from_skeleton(skel->skeleton, &err);
-	if (!tracer->obj || choose_programs(tracer->obj, before, opts, &err))
+	if (syscallbpf_object__set_global(obj, "after", &after, sizeof(after), &err) ||
+	    syscallbpf_object__set_global(obj, "string_limit", &opts->string_limit,
+					  sizeof(opts->string_limit), &err) ||
+	    choose_programs(obj, after, opts, &err))
 		return report(&err);
-	if (load_object(tracer->obj))
+	if (after)
+		return share_map(obj, before, "events")	       ?:
+			       share_map(obj, before, "plans") ?:
+								 load_object(obj);
+	if (load_object(obj))
 		return -1;
-	return !before && fill_plans(tracer->obj, &err) ? report(&err) : 0;
+	return fill_plans(obj, &err) ? report(&err) : 0;
 }
 
-__u64 tracer_lost(const struct tracer *tracer)
+struct syscallbpf_object *tracer_load(struct syscallbpf_object *before,
+				      const struct tracer_opts *opts)
 {
-	return tracer->skel ? tracer->skel->bss->lost : 0;
+	LIBBPF_OPTS(bpf_object_open_opts, open_opts, .object_name = "trace");
+	struct syscallbpf_object *obj;
+	struct syscallbpf_error err;
+	size_t size;
+	const void *image = tracer_bpf__elf_bytes(&size);
+
+	obj = syscallbpf_object__open_mem(image, size, &open_opts, &err);
+	if (!obj)
+		report(&err);
+	else if (!set_up(obj, before, opts))
+		return obj;
+	syscallbpf_object__close(obj);
+	return NULL;
 }
 
-void tracer_close(struct tracer *tracer)
+__u64 tracer_lost(struct syscallbpf_object *tracer)
 {
-	syscallbpf_object__close(tracer->obj);
-	tracer_bpf__destroy(tracer->skel);
+	__u64 lost = 0;
+
+	if (tracer)
+		syscallbpf_object__get_global(tracer, "lost", &lost, sizeof(lost), NULL);
+	return lost;
 }

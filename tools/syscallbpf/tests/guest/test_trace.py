@@ -73,6 +73,14 @@ def test_raw_rewrites_answers_and_results_are_shown(sbpf, tmp_path):
     ]
 
 
+def test_events_that_do_not_fit_are_counted_and_the_command_is_not_held_up(sbpf):
+    flood = "dd if=/dev/zero of=/dev/null bs=4k count=3000 status=none"
+    script = f"kill -STOP $PPID; {flood}; kill -CONT $PPID"
+    options = ["-e", "read,write", "--string-limit", "4096", "-o", "/dev/null"]
+    done = sbpf("trace", *options, "--", "sh", "-c", script)
+    assert re.search(r"[1-9]\d+ events were lost", done.stderr)
+
+
 def test_children_are_followed_and_a_waiting_call_is_shown(sbpf):
     command = [sbpf.path, "trace", "-e", "read", "--", "sh", "-c", "head -c 1 >/dev/null; kill $$"]
     with subprocess.Popen(
