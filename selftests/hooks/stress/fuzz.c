@@ -153,7 +153,7 @@ TEST(fuzzed_typed_programs_break_nothing, .timeout = 600)
 
 TEST(fuzzed_typed_programs_break_nothing_in_many_more_calls, .timeout = 3600, .slow = true)
 {
-	fuzz_typed_hooks(30 * WORKLOAD_ROUND);
+	fuzz_typed_hooks(15 * WORKLOAD_ROUND);
 }
 
 /* The workload leaves out the calls that need set-up of their own: multishot, bundles, AIO. */

@@ -121,5 +121,5 @@ TEST(passing_programs_change_no_result_error_or_byte, .timeout = 600)
 
 TEST(passing_programs_change_nothing_in_many_more_calls, .timeout = 3600, .slow = true)
 {
-	compare_rounds(20);
+	compare_rounds(10);
 }

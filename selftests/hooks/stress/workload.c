@@ -261,9 +261,6 @@ static void opening(long *args)
 	int handle[16] = { 48 }, mount;
 
 	write_file("scratch/file", "text");
-	unlink("scratch/new");
-	unlink("missing");
-	unlink("listed/missing");
 	if (road.call == CALL_open) {
 		FILL(path, how.flags, how.mode);
 	} else if (road.call == CALL_openat) {
@@ -283,8 +280,6 @@ static void inspecting(long *args)
 	long path = any_path(one_in(2) ? "still" : "link"), out = any_pointer(NULL, 256);
 	long flags = mostly(ONE_OF(0, AT_SYMLINK_NOFOLLOW), 1);
 
-	unlink("missing");
-	unlink("listed/missing");
 	if (road.call == CALL_statx)
 		FILL(any_directory(), path, flags,
 		     mostly(STATX_BASIC_STATS, ONE_OF(0, 0x7fffffff, -1)), out);
@@ -298,7 +293,6 @@ static void inspecting(long *args)
 
 static void listing(long *args)
 {
-	unlink("listed/missing");
 	FILL(subject_among(A_DIRECTORY, A_DIRECTORY), any_pointer(NULL, 256),
 	     ONE_OF(0, 8, 24, 60, 256, 256));
 }
@@ -368,6 +362,14 @@ static void collect(int fd, char *text, size_t room)
 	text[room - 1] = result < 0 ? -errno : result;
 }
 
+static void remove_what_opening_made(void)
+{
+	static const char *const paths[] = { "scratch/new", "missing", "listed/missing", "listed/scratch" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(paths); i++)
+		unlink(paths[i]);
+}
+
 void workload_run(unsigned long number, struct outcome *outcome)
 {
 	const struct generator *generator;
@@ -395,4 +397,6 @@ void workload_run(unsigned long number, struct outcome *outcome)
 	collect(subject_peer, outcome->at_peer, sizeof(outcome->at_peer));
 	collect(subject_sink, outcome->at_sink, sizeof(outcome->at_sink));
 	sweep_descriptors();
+	if (generator->fill == opening)
+		remove_what_opening_made();
 }
