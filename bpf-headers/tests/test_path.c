@@ -64,7 +64,7 @@ HELPER_TEST(paths_are_matched_and_redirected_by_whole_components)
 		random_path(path->from, 3);
 		rest = rest_of(given, path->from);
 		snprintf(want, sizeof(want), "%s%s", rest ? "/new/place" : "", rest ? rest : given);
-		strcpy(data.bytes, given);
+		memcpy(data.bytes, given, sizeof(given));
 
 		test_context("\"%s\" under \"%s\"", given, path->from);
 		ASSERT_EQ(redirect(&data), 0);

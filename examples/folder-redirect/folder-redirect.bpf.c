@@ -5,7 +5,8 @@
  *   syscallbpf run --set from=/etc/app --set to=/srv/staging folder-redirect.bpf.o -- CMD
  *
  * It goes by the absolute path, and so by any relative one that starts inside the folder. A path
- * that enters from outside, as in "cd /etc; ls app", or through a link, still finds the original.
+ * that enters from outside, through a link or one name at a time as "mkdir -p" does, still finds
+ * the original.
  */
 #include <syscallbpf.bpf.h>
 

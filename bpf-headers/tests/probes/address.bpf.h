@@ -18,7 +18,7 @@ int copy_settings(struct bpf_cgroup_syscall_connect *ctx)
 	inet.ip = target.ip;
 	address.result = syscallbpf_inet_write(ctx, &inet);
 	address.second = (int)syscallbpf_str_len(target_folder);
-	address.number = target_folder[0];
+	address.number = (__u8)target_folder[0];
 	return BPF_SYSCALL_PASS;
 }
 

@@ -37,8 +37,11 @@ int read_only_field(struct bpf_cgroup_syscall_sethostname_exit *ctx)
 SEC("cgroup/syscall_path")
 int data(struct bpf_cgroup_syscall_path *ctx)
 {
+	char on_stack[sizeof(text.a)];
+
+	__builtin_memcpy(on_stack, text.a, sizeof(on_stack));
 	text.equal = syscallbpf_data_equal(ctx, text.a);
-	text.starts = syscallbpf_data_starts_with(ctx, text.a);
+	text.starts = syscallbpf_data_starts_with(ctx, on_stack);
 	text.ends = syscallbpf_data_ends_with(ctx, text.a);
 	text.literal = syscallbpf_data_ends_with(ctx, "ab");
 	text.result = syscallbpf_data_get(ctx, text.copy);
