@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 #include <sched.h>
 #include <signal.h>
-#include <sys/resource.h>
 
 #include "kernel_btf.h"
 #include "rig.h"
@@ -11,11 +10,9 @@ static char **arguments;
 
 static const char *set_up(void)
 {
-	struct rlimit files = { 4096, 4096 };
-
 	if (kernel_syscall_prog_type() < 0)
 		return "this kernel has no syscall hooks (CONFIG_CGROUP_BPF_SYSCALL)";
-	ASSERT_OK(setrlimit(RLIMIT_NOFILE, &files));
+	limit_descriptors(MOST_FDS);
 	signal(SIGPIPE, SIG_IGN);
 	umask(0);
 	road_probe();

@@ -10,6 +10,18 @@
 #define SMALL 40
 #define LARGE 4096
 
+static const char too_long[256] = { [0 ... 255] = 'n' };
+static const struct {
+	const char *name;
+	size_t size;
+	int error;
+} bad_names[] = {
+	{ "", 0, EINVAL },
+	{ "a/b", 3, EINVAL },
+	{ "a\0b", 3, EINVAL },
+	{ too_long, sizeof(too_long), ENAMETOOLONG },
+};
+
 static struct directory listing;
 static int fd;
 
@@ -120,21 +132,14 @@ ROAD_TEST(getdents, reports_an_added_entry_that_does_not_fit)
 
 TEST(getdents_refuses_to_add_a_bad_name)
 {
-	static char too_long[256];
-	const struct {
-		const char *name;
-		size_t size;
-	} cases[] = { { "", 0 }, { "a/b", 3 }, { "a\0b", 3 }, { too_long, sizeof(too_long) } };
-
 	road.call = CALL_getdents64;
 	make_directory();
-	memset(too_long, 'n', sizeof(too_long));
-	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		struct step add = { .kind = STEP_ADD, .size = cases[i].size, .number = 1 };
-		struct step *step = script_step(PUPPET(GETDENTS), add, cases[i].name);
+	for (size_t i = 0; i < ARRAY_SIZE(bad_names); i++) {
+		struct step add = { .kind = STEP_ADD, .size = bad_names[i].size, .number = 1 };
+		struct step *step = script_step(PUPPET(GETDENTS), add, bad_names[i].name);
 
 		test_context("case %zu", i);
-		ASSERT_EQ(road_list(fd, LARGE, &listing), i == 3 ? -ENAMETOOLONG : -EINVAL);
+		ASSERT_EQ(road_list(fd, LARGE, &listing), -bad_names[i].error);
 		ASSERT_LT(step->result, 0);
 	}
 }
@@ -205,20 +210,13 @@ MATRIX_TEST(getdents_dirent, answer, hides_an_entry_or_fails)
 
 TEST(getdents_dirent_refuses_a_bad_name)
 {
-	static char too_long[256];
-	const struct {
-		const char *name;
-		size_t size;
-	} cases[] = { { "", 0 }, { "a/b", 3 }, { "a\0b", 3 }, { too_long, sizeof(too_long) } };
-
 	road.call = CALL_getdents64;
 	make_directory();
-	memset(too_long, 'n', sizeof(too_long));
-	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(bad_names); i++) {
 		test_context("case %zu", i);
-		script_replace(on_entry_named("b"), 0, 1, cases[i].name, cases[i].size);
+		script_replace(on_entry_named("b"), 0, 1, bad_names[i].name, bad_names[i].size);
 		ASSERT_OK(lseek(fd, 0, SEEK_SET));
-		ASSERT_EQ(road_list(fd, LARGE, &listing), i == 3 ? -ENAMETOOLONG : -EINVAL);
+		ASSERT_EQ(road_list(fd, LARGE, &listing), -bad_names[i].error);
 	}
 }
 

@@ -214,6 +214,28 @@ ROAD_TEST_ON(header_calls, recvmsg, rewrites_control_data_and_returned_flags)
 	ASSERT_EQ(message.control.len, 0);
 }
 
+/* The one control message whose payload differs between the ABIs. */
+ROAD_TEST_ON(header_calls, recvmsg, shows_a_native_time_stamp_and_delivers_the_callers_kind)
+{
+	struct script *exit = after_text();
+	struct timeval invented = { 1234, 5678 };
+	const void *stamp;
+
+	connect_a_pair();
+	set_int_option(fd, IPPROTO_IP, IP_RECVTTL, 0);
+	set_int_option(fd, SOL_SOCKET, SO_TIMESTAMP, 1);
+	ASSERT_OK(write(sender, "text", 4));
+	script_replace(exit, CMSG_LEN(0), sizeof(invented), &invented, sizeof(invented));
+	ASSERT_EQ(receive(0), 4);
+	ASSERT_EQ(SEEN(exit, data_len), CMSG_SPACE(sizeof(invented)));
+	stamp = control_find(&message.control, SOL_SOCKET, SCM_TIMESTAMP);
+	ASSERT(stamp);
+	if (on_i386())
+		ASSERT_MEMEQ(stamp, ((int[]){ 1234, 5678 }), 2 * sizeof(int));
+	else
+		ASSERT_MEMEQ(stamp, &invented, sizeof(invented));
+}
+
 ROAD_TEST_ON(header_calls, recvmsg, refuses_invented_descriptors_and_malformed_control_data)
 {
 	enum {

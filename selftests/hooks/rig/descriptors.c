@@ -1,11 +1,17 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "descriptors.h"
 #include "harness.h"
 
 static int mark;
+
+void limit_descriptors(int count)
+{
+	ASSERT_OK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){ count, MOST_FDS }));
+}
 
 void mark_descriptors(void)
 {

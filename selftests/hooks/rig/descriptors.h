@@ -4,6 +4,9 @@
 #define SELFTESTS_DESCRIPTORS_H
 
 #define KEPT_FDS 700
+#define MOST_FDS 4096
+
+void limit_descriptors(int count);
 
 /* From here on, descriptors are handed out in order and sweep_descriptors() closes them. */
 void mark_descriptors(void);

@@ -148,7 +148,7 @@ TEST(every_length_is_rechecked_after_a_program)
 static bool may_give(const struct hook *hook, long ret)
 {
 	if (is(hook, "raw"))
-		return ret > -512 || ret < -516 || ret == -515;
+		return ret > -512 || ret < -516;
 	if (ret < 0)
 		return ret >= -511;
 	if (is(hook, "sendmsg") || is(hook, "recvmsg"))

@@ -93,7 +93,7 @@ static void write_any_script(const struct hook *hook)
 
 static bool is_restart_code(long result)
 {
-	return result <= -512 && result >= -516 && result != -515;
+	return result <= -512 && result >= -516;
 }
 
 static bool makes_a_descriptor(enum call call)

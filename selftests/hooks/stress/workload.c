@@ -364,7 +364,8 @@ static void collect(int fd, char *text, size_t room)
 
 static void remove_what_opening_made(void)
 {
-	static const char *const paths[] = { "scratch/new", "missing", "listed/missing", "listed/scratch" };
+	static const char *const paths[] = { "scratch/new", "missing", "listed/missing",
+					     "listed/scratch" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(paths); i++)
 		unlink(paths[i]);
@@ -388,7 +389,11 @@ void workload_run(unsigned long number, struct outcome *outcome)
 
 	free_before = lowest_free_fd();
 	outcome->road = road;
+	/* A full descriptor table is one more error whose place in the order matters. */
+	if (!on_uring() && one_in(16))
+		limit_descriptors(free_before + roll(2));
 	outcome->result = road_call(road.call, outcome->args);
+	limit_descriptors(MOST_FDS);
 	outcome->descriptors_made = lowest_free_fd() - free_before;
 	memcpy(outcome->arena, arena_bytes(), ARENA_SIZE);
 	/* io_uring closes a connection that it failed to accept in its own time. */
