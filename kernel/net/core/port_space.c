@@ -63,9 +63,13 @@ int port_space_join(struct sock *sk, u32 tag)
 	return 0;
 }
 
-/* Most of the untagged traffic stops at the ranges, and pays for no hash. */
-static __always_inline bool find_owner(const struct net *net,
-				       const struct in6_addr *addr, u32 *owner)
+/*
+ * Most of the untagged traffic stops at the ranges, and pays for no hash.
+ * Callers that run for each datagram are flattened, or the compiler shares one
+ * rhashtable lookup between both tables and calls the hashes indirectly.
+ */
+static bool find_owner(const struct net *net, const struct in6_addr *addr,
+		       u32 *owner)
 {
 	const struct port_space_range *range;
 	const struct port_space_addr *entry;
@@ -91,7 +95,8 @@ static __always_inline bool find_owner(const struct net *net,
 }
 
 /* Return: 0 outside the reserved ranges, PORT_SPACE_NONE if unassigned. */
-u32 __port_space_owner6(const struct net *net, const struct in6_addr *addr)
+__flatten u32 __port_space_owner6(const struct net *net,
+				  const struct in6_addr *addr)
 {
 	u32 owner;
 
@@ -100,7 +105,7 @@ u32 __port_space_owner6(const struct net *net, const struct in6_addr *addr)
 }
 EXPORT_SYMBOL_GPL(__port_space_owner6);
 
-u32 __port_space_owner4(const struct net *net, __be32 addr)
+__flatten u32 __port_space_owner4(const struct net *net, __be32 addr)
 {
 	struct in6_addr mapped;
 
@@ -129,8 +134,9 @@ EXPORT_SYMBOL_GPL(__port_space_has_addr6);
  * As for addresses on a device: the oldest in the destination's range, or else
  * the oldest, and in IPv6 the destination itself before either.
  */
-static int choose_source(const struct sock *sk, const struct in6_addr *daddr,
-			 struct in6_addr *saddr)
+static __flatten int choose_source(const struct sock *sk,
+				   const struct in6_addr *daddr,
+				   struct in6_addr *saddr)
 {
 	const struct port_space_addr *entry, *best = NULL;
 	bool ipv4 = ipv6_addr_v4mapped(daddr);

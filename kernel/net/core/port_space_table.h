@@ -3,9 +3,10 @@
 #ifndef _NET_CORE_PORT_SPACE_TABLE_H
 #define _NET_CORE_PORT_SPACE_TABLE_H
 
+#include <linux/hash.h>
 #include <linux/in6.h>
-#include <linux/jhash.h>
 #include <linux/rhashtable.h>
+#include <linux/unaligned.h>
 #include <net/ipv6.h>
 
 /*
@@ -39,12 +40,27 @@ struct port_space_addr {
 	struct rcu_head rcu;
 };
 
-/* Keys come from the administrator, so half of the prefix can be folded. */
+/*
+ * Datagrams pay for these hashes at both ends. Only the administrator inserts
+ * keys, so they have to spread well, but need not resist an attacker.
+ */
+static inline u32 port_space_mix(u64 value, u32 seed)
+{
+	value = (value + seed) * GOLDEN_RATIO_64;
+	return (value ^ value >> 32) * GOLDEN_RATIO_64 >> 32;
+}
+
 static inline u32 port_space_addr_hash(const void *key, u32 len, u32 seed)
 {
-	const u32 *words = key;
+	const u64 *halves = key;
 
-	return jhash_3words(words[0] ^ words[1], words[2], words[3], seed);
+	return port_space_mix(get_unaligned(&halves[0]) * GOLDEN_RATIO_64 +
+			      get_unaligned(&halves[1]), seed);
+}
+
+static inline u32 port_space_tag_hash(const void *key, u32 len, u32 seed)
+{
+	return port_space_mix(*(const u32 *)key, seed);
 }
 
 static inline int port_space_addr_cmp(struct rhashtable_compare_arg *arg,
@@ -76,6 +92,7 @@ static const struct rhashtable_params port_space_by_tag = {
 	.head_offset = offsetof(struct port_space_addr, tag_node),
 	.key_offset = offsetof(struct port_space_addr, tag),
 	.key_len = sizeof(u32),
+	.hashfn = port_space_tag_hash,
 	.obj_cmpfn = port_space_tag_cmp,
 	.automatic_shrinking = true,
 };
