@@ -34,4 +34,6 @@ add_dependencies(netiso netisod)
 
 if(SYSCALLBPF_INSTALL OR PROJECT_IS_TOP_LEVEL)
 	install(TARGETS netiso netisod)
+	install(FILES man/netiso.1 man/netisod.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+	install(FILES netiso.service DESTINATION lib/systemd/system)
 endif()

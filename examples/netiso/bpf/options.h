@@ -85,10 +85,14 @@ static __always_inline bool known_option(int level, int name)
 	}
 }
 
-/* A unix socket has no options beyond SOL_SOCKET's, and the kernel's errno for that is right. */
+/* At a level that the socket's family lacks, the kernel's own refusal has the right errno. */
 static __always_inline bool is_judged(struct bpf_sock *sk, int level)
 {
-	return socket_tag(sk) && (level == SOL_SOCKET || syscallbpf_get(sk, family) != AF_UNIX);
+	__u32 family = syscallbpf_get(sk, family);
+
+	if ((family == AF_UNIX && level != SOL_SOCKET) || (family == AF_INET && level == SOL_IPV6))
+		return false;
+	return socket_tag(sk);
 }
 
 /* The start of the value. Once it is read, no other thread can change what the kernel gets. */

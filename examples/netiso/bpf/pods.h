@@ -6,7 +6,7 @@
 #include "address.h"
 #include "kernel.h"
 
-const volatile struct netiso_node node = {};
+SYSCALLBPF_SETTING struct netiso_node node;
 
 /* Tag to pod. */
 struct {

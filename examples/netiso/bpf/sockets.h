@@ -10,7 +10,7 @@
 static __always_inline int check_inet(__u32 family, __u32 type, __u32 protocol)
 {
 	/* The kernel refuses these as malformed. */
-	if (protocol > IPPROTO_MPTCP || type > SOCK_PACKET)
+	if (protocol > IPPROTO_MPTCP)
 		return 0;
 
 	switch (type) {
@@ -35,7 +35,9 @@ static __always_inline int check_inet(__u32 family, __u32 type, __u32 protocol)
 /* 0, or the errno that a host with no such protocol gives, or one without CAP_NET_RAW. */
 static __always_inline int check_kind(void *ctx, __u32 family, __u32 type, __u32 protocol)
 {
-	if (family == AF_UNIX)
+	type &= ~(SOCK_NONBLOCK | SOCK_CLOEXEC);
+	/* The kernel refuses a type past the last as malformed. */
+	if (family == AF_UNIX || type > SOCK_PACKET)
 		return 0;
 	/* It knows no namespaces, so one of the pod's own would not confine it either. */
 	if (family == AF_VSOCK)
@@ -46,7 +48,7 @@ static __always_inline int check_kind(void *ctx, __u32 family, __u32 type, __u32
 	switch (family) {
 	case AF_INET:
 	case AF_INET6:
-		return check_inet(family, type & ~(SOCK_NONBLOCK | SOCK_CLOEXEC), protocol);
+		return check_inet(family, type, protocol);
 	case AF_NETLINK:
 		return protocol < 32 && NETLINK_PROTOCOLS >> protocol & 1 ? 0 : EPROTONOSUPPORT;
 	case AF_PACKET:

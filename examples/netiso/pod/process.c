@@ -83,6 +83,8 @@ int process_start(struct process *process, const struct syscallbpf_cgroup *cgrou
 {
 	struct sigaction notice = { .sa_handler = SIG_DFL };
 	struct syscallbpf_error error;
+	struct syscallbpf_spawn_opts spawn = process->spawn;
+	bool exec_failed = false;
 	sigset_t relayed;
 
 	/* If the caller ignored SIGCHLD, the child's status would be thrown away. */
@@ -90,23 +92,16 @@ int process_start(struct process *process, const struct syscallbpf_cgroup *cgrou
 	relayed_signals(&relayed);
 	sigprocmask(SIG_BLOCK, &relayed, &process->callers_mask);
 
-	process->spawn.setup = prepare_child;
-	process->spawn.setup_ctx = process;
-	process->pid = syscallbpf_cgroup__spawn(cgroup, process->argv, &process->spawn, &error);
+	spawn.setup = prepare_child;
+	spawn.setup_ctx = process;
+	spawn.exec_failed = &exec_failed;
+	process->pid = syscallbpf_cgroup__spawn(cgroup, process->argv, &spawn, &error);
 	if (process->pid > 0)
 		return 0;
 	report_failure("%s", error.message);
-	switch (-error.code) {
-	case ENOENT:
-		return EXIT_NOT_FOUND;
-	case EACCES:
-	case EISDIR:
-	case ENOEXEC:
-	case ENOTDIR:
-		return EXIT_CANNOT_EXECUTE;
-	default:
+	if (!exec_failed)
 		return EXIT_NETISO;
-	}
+	return error.code == -ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
 }
 
 /* The terminal signals a whole process group, so the child has had these already. */

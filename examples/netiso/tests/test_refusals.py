@@ -1,0 +1,241 @@
+# SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+"""What a pod cannot have of its own is refused, and never falls through to the host."""
+
+import fcntl
+import os
+import socket
+import struct
+import subprocess
+from socket import AF_INET, AF_INET6, IPPROTO_IPV6, SOCK_DGRAM, SOL_IP, SOL_SOCKET, SOL_TCP
+
+import pytest
+from harness.command import PARENT
+from harness.place import Place
+
+DEVICE = "hostonly0"
+LINK4, LINK6 = "192.0.2.1", "fe80::1"
+GROUPS = {AF_INET: "239.1.2.3", AF_INET6: "ff05::123"}
+
+
+@pytest.fixture(scope="module")
+def device():
+    """The index of a device that only the host has, and that would take a group's packets."""
+    commands = f"""link add {DEVICE} type dummy
+        link set {DEVICE} up multicast on
+        address add {LINK4}/24 broadcast + dev {DEVICE}
+        address add {LINK6}/64 dev {DEVICE} nodad
+        route add 239.0.0.0/8 dev {DEVICE}"""
+    subprocess.run(["ip", "-batch", "-"], input=commands, text=True, check=True)
+    yield socket.if_nametoindex(DEVICE)
+    subprocess.run(["ip", "link", "del", DEVICE], check=True)
+
+
+@pytest.mark.parametrize(
+    ("family", "kind", "protocol", "error"),
+    [
+        (socket.AF_PACKET, socket.SOCK_RAW, 0, "EPERM"),
+        (AF_INET, socket.SOCK_RAW, socket.IPPROTO_UDP, "EPERM"),
+        (AF_INET6, socket.SOCK_RAW, socket.IPPROTO_ICMPV6, "EPERM"),
+        (AF_INET, socket.SOCK_STREAM, socket.IPPROTO_SCTP, "EPROTONOSUPPORT"),
+        (socket.AF_NETLINK, socket.SOCK_RAW, 15, "EPROTONOSUPPORT"),
+        (socket.AF_NETLINK, socket.SOCK_RAW, 16, "EPROTONOSUPPORT"),
+        (socket.AF_NETLINK, socket.SOCK_RAW, socket.NETLINK_USERSOCK, "EPROTONOSUPPORT"),
+        (socket.AF_VSOCK, socket.SOCK_STREAM, 0, "EAFNOSUPPORT"),
+    ],
+    ids=["packet", "raw", "raw6", "sctp", "uevent", "generic", "usersock", "vsock"],
+)
+def test_other_kinds_of_socket_are_refused(pods, privileged, family, kind, protocol, error):
+    for place in pods.a, privileged:
+        assert place.socket(family, kind, protocol) == error
+
+
+def moved_into(cgroup):
+    return Place("moved", ["sh", "-c", 'echo 0 >"$0/cgroup.procs" && exec "$@"', cgroup])
+
+
+@pytest.fixture(scope="module")
+def privileged(shared_pods):
+    """A task with every capability, which the host has moved into a pod."""
+    with moved_into(PARENT / "a") as place:
+        yield place
+
+
+def number(value):
+    return struct.pack("i", value)
+
+
+OPTIONS = {
+    "bind_to_eth0": (AF_INET, SOL_SOCKET, socket.SO_BINDTODEVICE, b"eth0", "EPERM"),
+    "bind_to_host_device": (AF_INET, SOL_SOCKET, socket.SO_BINDTODEVICE, DEVICE.encode(), "ENODEV"),
+    "bind_to_index": (AF_INET, SOL_SOCKET, 62, number(1), "EPERM"),
+    "mark": (AF_INET, SOL_SOCKET, socket.SO_MARK, number(1), "EPERM"),
+    "ip_options": (AF_INET, SOL_IP, socket.IP_OPTIONS, b"\1\1\1\1", "EPERM"),
+    "transparent": (AF_INET, SOL_IP, socket.IP_TRANSPARENT, number(1), "EPERM"),
+    "transparent6": (AF_INET6, IPPROTO_IPV6, 75, number(1), "EPERM"),
+    "unicast_if": (AF_INET, SOL_IP, 50, b"\0\0\0\1", "EPERM"),
+    "unicast_if6": (AF_INET6, IPPROTO_IPV6, 76, b"\0\0\0\1", "EPERM"),
+    "multicast_if": (AF_INET, SOL_IP, 32, socket.inet_aton(LINK4), "EADDRNOTAVAIL"),
+    "multicast_if6": (AF_INET6, IPPROTO_IPV6, 17, number(1), "ENODEV"),
+    "join": (AF_INET, SOL_IP, 35, socket.inet_aton(GROUPS[AF_INET]) + bytes(4), "ENODEV"),
+    "join6": (AF_INET6, IPPROTO_IPV6, 20, b"\xff\5" + bytes(13) + b"\1" + number(1), "ENODEV"),
+    "sticky_pktinfo": (AF_INET6, IPPROTO_IPV6, 50, bytes(16) + number(1), "EPERM"),
+    "hop_options": (AF_INET6, IPPROTO_IPV6, 54, b"\0\0\1\4\0\0\0\0", "EPERM"),
+    "udp_encapsulation": (AF_INET, socket.SOL_UDP, 100, number(0), "ENOPROTOOPT"),
+}
+
+
+@pytest.mark.parametrize("name", OPTIONS)
+def test_options_that_reach_the_host_are_refused(pods, privileged, device, name):
+    family, level, option, value, error = OPTIONS[name]
+    for place in pods.a, privileged:
+        assert place.socket(family, SOCK_DGRAM).setsockopt(level, option, value) == error
+    if name != "bind_to_eth0":
+        assert pods.host.socket(family, SOCK_DGRAM).setsockopt(level, option, value) is None
+
+
+@pytest.mark.parametrize(("level", "option"), [(SOL_SOCKET, 71), (SOL_TCP, 33), (SOL_IP, 9)])
+def test_options_that_describe_the_host_cannot_be_read(pods, level, option):
+    assert pods.a.socket(AF_INET).getsockopt(level, option, 8) == "ENOPROTOOPT"
+    assert isinstance(pods.host.socket(AF_INET).getsockopt(level, option, 8), bytes)
+
+
+@pytest.mark.parametrize(
+    ("family", "address", "error"),
+    [
+        (AF_INET, GROUPS[AF_INET], "ENETUNREACH"),
+        (AF_INET6, "::ffff:" + GROUPS[AF_INET], "ENETUNREACH"),
+        (AF_INET6, GROUPS[AF_INET6], "ENETUNREACH"),
+        (AF_INET6, LINK6, "ENETUNREACH"),
+        (AF_INET, "192.0.2.255", "EACCES"),
+    ],
+)
+def test_nothing_is_sent_to_a_whole_link_of_the_host(pods, device, port, family, address, error):
+    to = (address, port) if family == AF_INET else (address, port, 0, device)
+    for place, sent, connected in (pods.a, error, error), (pods.host, 1, None):
+        sock = place.socket(family, SOCK_DGRAM)
+        sock.setsockopt(SOL_SOCKET, socket.SO_BROADCAST, 1)
+        assert (sock.sendto(b"x", to), sock.connect(to)) == (sent, connected)
+
+
+def test_a_scope_cannot_bind_to_a_host_device(pods, device, port):
+    address = ("ff02::123", port, 0, device)
+    assert pods.a.socket(AF_INET6, SOCK_DGRAM).bind(address) in ("ENODEV", "EADDRNOTAVAIL")
+    assert pods.host.socket(AF_INET6, SOCK_DGRAM).bind(address) is None
+
+
+def test_control_messages_cannot_carry_ip_options(pods, port):
+    control = [(SOL_IP, socket.IP_TTL, number(9)), (SOL_IP, socket.IP_RETOPTS, b"\1\1\1\1")]
+    for place, result in (pods.a, "EPERM"), (pods.host, 1):
+        place.server(AF_INET, SOCK_DGRAM, ("127.0.0.1", port))
+        sock = place.socket(AF_INET, SOCK_DGRAM)
+        assert sock.sendmsg([b"x"], control[:1], 0, ("127.0.0.1", port)) == 1
+        assert sock.sendmsg([b"x"], control, 0, ("127.0.0.1", port)) == result
+
+
+def ask(sock, command, name):
+    return fcntl.ioctl(sock, command, struct.pack("40s", name.encode()))
+
+
+def test_ioctls_never_reach_a_host_device(pods, privileged, device):
+    for place in pods.a, privileged:
+        sock = place.socket(AF_INET, SOCK_DGRAM)
+        assert place(ask, sock, 0x8933, DEVICE) == "ENODEV"
+        assert place(ask, sock, 0x8914, DEVICE) == "EPERM"
+        assert place(ask, sock, 0x8946, "eth0") == "ENOTSUP"
+        assert place(ask, sock, 0x8B01, DEVICE) == "ENOTSUP"
+        assert place(ask, sock, 0x89F0, DEVICE) == "EPERM"
+
+
+def test_a_connection_from_the_host_is_no_way_to_its_devices(pods, device, tmp_path):
+    path = str(tmp_path / "socket")
+    server = pods.a.server(socket.AF_UNIX, socket.SOCK_STREAM, path)
+    pods.host.socket(socket.AF_UNIX).connect(path)
+    assert pods.a(ask, server.accept()[0], 0x8933, DEVICE) == "ENODEV"
+
+
+def test_netlink_changes_and_other_queries_are_refused(pods, privileged, device):
+    status, text = privileged.output("ip", "link", "add", "own", "type", "dummy")
+    assert (status, "Operation not permitted" in text) == (2, True)
+    assert "Operation not supported" in pods.a.output("ip", "rule")[1]
+    sock = privileged.socket(socket.AF_NETLINK, socket.SOCK_RAW)
+    assert sock.sendto(bytes(16), (0, 1)) == "EPERM"
+
+
+def try_open(path, flags=os.O_RDONLY):
+    os.close(os.open(path, flags))
+
+
+@pytest.mark.parametrize(
+    ("path", "error"),
+    [
+        ("/proc/net/tcp", "EACCES"),
+        ("/proc/net/unix", "EACCES"),
+        ("/proc/net/fib_trie", "EACCES"),
+        ("/proc/net/port_spaces", "EACCES"),
+        ("/proc/1/task/1/net/snmp", "EACCES"),
+        ("/proc/net/dev_snmp6", "EACCES"),
+        ("/proc/sys/net/ipv4/conf", "EACCES"),
+        ("/proc/sys/net/ipv6/neigh", "EACCES"),
+        ("/proc/sys/net/ipv4/tcp_fastopen_key", "EACCES"),
+        (f"/proc/sys/net/ipv4/conf/{DEVICE}/forwarding", "ENOENT"),
+        ("/sys/class/net", "EACCES"),
+        (f"/sys/class/net/{DEVICE}/address", "EACCES"),
+        ("/sys/devices/virtual/net/lo/statistics/rx_bytes", "EACCES"),
+    ],
+)
+def test_files_that_show_the_hosts_network_are_refused(pods, device, path, error):
+    assert (pods.a(try_open, path), pods.host(try_open, path)) == (error, None)
+
+
+def test_a_mount_does_not_uncover_them(pods, device, tmp_path):
+    script = f"mount --bind /sys/class/net/{DEVICE} $0 && cat $0/address"
+    command = ["unshare", "--user", "--map-root-user", "--mount", "sh", "-c", script, str(tmp_path)]
+    assert pods.host.output(*command)[0] == 0
+    assert pods.a.output(*command) == (1, f"cat: {tmp_path}/address: Permission denied\n")
+
+
+def test_a_nested_namespace_does_not_uncover_them(pods):
+    command = ["unshare", "--user", "--map-root-user", "--net", "cat", "/proc/1/net/dev"]
+    assert pods.a.output(*command) == (1, "cat: /proc/1/net/dev: Permission denied\n")
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "/proc/sys/net/ipv4/ip_forward",
+        "/proc/sys/net/core/somaxconn",
+        "/proc/sys/kernel/hostname",
+        "/proc/sys/kernel/modprobe",
+        f"/sys/class/net/{DEVICE}/mtu",
+    ],
+)
+def test_the_hosts_settings_cannot_be_opened_for_writing(pods, privileged, device, path):
+    results = [place(try_open, path, os.O_WRONLY) for place in (pods.a, privileged, pods.host)]
+    assert results == ["EROFS", "EROFS", None]
+
+
+def test_the_rest_of_proc_and_sys_is_left_alone(pods):
+    assert pods.a(try_open, "/proc/self/oom_score_adj", os.O_WRONLY) is None
+    for path in "/proc", "/proc/meminfo", "/proc/self/status", "/sys/devices/system/cpu/online":
+        assert pods.a(try_open, path) is None
+
+
+def test_even_a_privileged_task_cannot_rename_the_host(privileged):
+    assert privileged(socket.sethostname, socket.gethostname()) == "EPERM"
+
+
+def test_a_task_under_the_parent_but_in_no_pod_has_no_network(node):
+    stray = PARENT / ".stray"
+    stray.mkdir()
+    with moved_into(stray) as place:
+        for family in AF_INET, AF_INET6, socket.AF_UNIX, socket.AF_NETLINK:
+            assert place.socket(family, SOCK_DGRAM) == "EACCES"
+    stray.rmdir()
+
+
+def test_a_cgroup_below_a_pod_is_in_that_pod(pods):
+    below = PARENT / "b" / "below"
+    below.mkdir()
+    with moved_into(below) as place:
+        assert place.socket(AF_INET).bind((pods.b.addresses[AF_INET], 0)) is None
+    below.rmdir()
