@@ -28,6 +28,15 @@ def checkpatch(_names: list[str], _fix: bool) -> str:
         return complaints_of(["env", "-C", scratch, *command, *options, *mails])
 
 
+def _concerns_us(line: str, ours: series.Files) -> bool:
+    place = re.match(r"[./]*([^:]+):(\d+):", line)
+    if not place or place[1] not in ours:
+        return False
+    # By the kernel's convention a kfunc has no prototype, since no C code calls it.
+    code = ours[place[1]].split(b"\n")[int(place[2]) - 1]
+    return not ("was not declared" in line and code.startswith(b"__bpf_kfunc"))
+
+
 def sparse(_names: list[str], _fix: bool) -> str:
     """Run sparse on our sources. What it says of Linux's own files is left out."""
     tree = Tree(source.current())
@@ -49,4 +58,4 @@ def sparse(_names: list[str], _fix: bool) -> str:
     if done.returncode:
         return done.stderr
     lines = done.stderr.splitlines(keepends=True)
-    return "".join(line for line in lines if re.sub(r"^[./]+|:.*\n", "", line) in ours)
+    return "".join(line for line in lines if _concerns_us(line, ours))

@@ -3,6 +3,7 @@
 
 import json
 import os
+import re
 import shlex
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -48,6 +49,14 @@ def _bpf_flags() -> dict[Path, list[str]]:
     return flags
 
 
+def _without_generated_code(output: str) -> str:
+    """The analyzer follows calls into bpftool's skeletons, and sees leaks that are none."""
+    _, *findings = re.split(r"(?m)^(?=.*:\d+:\d+: error: )", output)
+    if not findings:
+        return output
+    return "".join(each for each in findings if not each.startswith(f"{userspace.BUILD}/"))
+
+
 def clang_tidy(names: list[str], _fix: bool) -> str:
     """Check the files that the build compiles, and the project's headers that they include."""
     userspace.build()
@@ -64,7 +73,7 @@ def clang_tidy(names: list[str], _fix: bool) -> str:
         elif CHECKOUT / name in compiled:
             commands.append([*tidy, "-p", userspace.BUILD, name])
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        return "".join(pool.map(complaints_of, commands))
+        return "".join(map(_without_generated_code, pool.map(complaints_of, commands)))
 
 
 def shellcheck(names: list[str], _fix: bool) -> str:
