@@ -99,6 +99,28 @@ DIFFERENTIAL(a_bound_client_sends_from_its_address, TCP | UDP | MAPPED)
 	}
 }
 
+DIFFERENTIAL(a_socket_bound_in_one_family_fails_alike_in_the_other, MAPPED | TCP6 | UDP6)
+{
+	static const enum place sources[] = { ANY, LOOPBACK, AT_A };
+	static const enum place targets[] = { ANY, LOOPBACK, AT_A, AT_B };
+	struct kind other = *kind;
+	int servers[NODES];
+
+	other.mapped = !kind->mapped;
+	servers_everywhere(servers, &other, port);
+	for (size_t i = 0; i < ARRAY_SIZE(sources); i++) {
+		for (size_t j = 0; j < ARRAY_SIZE(targets); j++) {
+			union address to = address_at(&other, targets[j], port);
+			int fd = endpoint(A, kind);
+
+			ASSERT_OK(bind_at(fd, kind, sources[i], 0));
+			observe("source %zu, target %zu: %s", i, j,
+				outcome(connect(fd, &to.any, sizeof(to))));
+			close(fd);
+		}
+	}
+}
+
 SCENARIO(a_loopback_source_cannot_leave_its_space, TCP6 | UDP6, SHARED_PORT_SPACES)
 {
 	int servers[NODES];

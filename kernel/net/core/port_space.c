@@ -233,6 +233,11 @@ int __port_space_source6(const struct sock *sk, struct flowi6 *fl6)
 	bool to_loopback = ipv6_addr_loopback(&fl6->daddr) ||
 			   ipv6_addr_any(&fl6->daddr);
 
+	/* Routing refuses this pair, with an error of its own. */
+	if (ipv6_addr_v4mapped(&fl6->saddr) &&
+	    !ipv6_addr_v4mapped(&fl6->daddr) && !ipv6_addr_any(&fl6->daddr))
+		return 0;
+
 	if (ipv6_addr_loopback(&fl6->saddr)) {
 		if (to_loopback || ipv6_addr_is_multicast(&fl6->daddr))
 			return 0;
