@@ -101,7 +101,14 @@ extern struct static_key_false cgroup_syscall_keys[CGROUP_SYSCALL_NR_IDS];
 
 static __always_inline const struct cgroup_syscall_level *cgroup_syscall_current_level(void)
 {
-	return rcu_dereference(task_dfl_cgroup(current)->bpf.syscall);
+#ifdef CONFIG_X86
+	/* GCC would keep an earlier `current` in a saved register, at a cost to unhooked calls. */
+	struct task_struct *task = this_cpu_read(pcpu_hot.current_task);
+#else
+	struct task_struct *task = current;
+#endif
+
+	return rcu_dereference(task_dfl_cgroup(task)->bpf.syscall);
 }
 
 static __always_inline bool cgroup_syscall_current_hooks(enum cgroup_syscall_id op)

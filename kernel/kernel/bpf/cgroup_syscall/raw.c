@@ -54,8 +54,8 @@ static __always_inline void run_chain(struct cgroup_syscall_raw *ctx, bool exit,
 
 	ctx->kern.slot = slot;
 	cgroup_syscall_lock();
-	for (level = cgroup_syscall_current_level();
-	     level; level = rcu_dereference(level->parent)) {
+	for (level = cgroup_syscall_current_level(); level;
+	     level = rcu_dereference(level->parent)) {
 		hlist_for_each_entry_rcu(link, &level->links[slot], node) {
 			if (!test_bit(bit, link->raw[compat]))
 				continue;
@@ -75,7 +75,8 @@ static noinline void run_exit(struct cgroup_syscall_raw *ctx, bool compat)
 }
 
 /* @regs stay as the caller left them, so a restarted call is rewritten afresh. */
-static __always_inline long run_raw(struct pt_regs *regs, int nr, bool compat, cgroup_syscall_invoke_t *invoke)
+static __always_inline long run_raw(struct pt_regs *regs, int nr, bool compat,
+				    cgroup_syscall_invoke_t *invoke)
 {
 	struct cgroup_syscall_raw ctx = {};
 

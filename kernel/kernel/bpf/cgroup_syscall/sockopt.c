@@ -11,21 +11,33 @@
 /* Some protocols read a whole struct whatever optlen says, so a copy is followed by zeroes. */
 #define OPTION_SLACK 512
 
-static int set_long_option(struct cgroup_syscall_setsockopt *ctx, struct socket *sock, bool compat,
-			   void __user *optval, int optlen)
+/* Sets the value as programs left it, followed by whatever was too long to show them. */
+static int set_copy(struct cgroup_syscall_setsockopt *ctx, struct socket *sock, bool compat,
+		    u8 __user *optval, int optlen)
 {
-	void *value __free(kvfree) = NULL;
+	u32 i, shown = ctx->data_len, len = ctx->kern.copy ? shown : optlen;
+	u8 *value __free(kvfree) = NULL;
+	const u8 *seen = ctx->kern.data;
+	int err;
 
-	if (optlen > MAX_OPTION)
+	if (len > MAX_OPTION)
 		return -E2BIG;
-	value = kvzalloc(optlen + OPTION_SLACK, GFP_KERNEL_ACCOUNT);
+	value = kvzalloc(len + OPTION_SLACK, GFP_KERNEL_ACCOUNT);
 	if (!value)
 		return -ENOMEM;
-	memcpy(value, ctx->kern.data, MAX_SHOWN);
-	if (copy_from_user(value + MAX_SHOWN, optval + MAX_SHOWN, optlen - MAX_SHOWN))
+	memcpy(value, seen, shown);
+	if (copy_from_user(value + shown, optval + shown, len - shown))
 		return -EFAULT;
-	return do_sock_setsockopt(sock, compat, ctx->level, ctx->optname, KERNEL_SOCKPTR(value),
-				  optlen);
+
+	err = do_sock_setsockopt(sock, compat, ctx->level, ctx->optname, KERNEL_SOCKPTR(value),
+				 len);
+
+	/* IPV6_FLOWLABEL_MGR returns a new label in the value, and ignores a fault there. */
+	for (i = 0; i < min_t(u32, shown, optlen); i++) {
+		if (value[i] != seen[i] && put_user(value[i], optval + i))
+			break;
+	}
+	return err;
 }
 
 /*
@@ -39,12 +51,7 @@ static int set_option(struct cgroup_syscall_setsockopt *ctx, struct socket *sock
 	if (!ctx->kern.copy && (!ctx->kern.data_read || !optval))
 		return do_sock_setsockopt(sock, compat, ctx->level, ctx->optname,
 					  USER_SOCKPTR(optval), optlen);
-	if (faulted)
-		return -EFAULT;
-	if (!ctx->kern.copy && optlen > MAX_SHOWN)
-		return set_long_option(ctx, sock, compat, optval, optlen);
-	return do_sock_setsockopt(sock, compat, ctx->level, ctx->optname,
-				  KERNEL_SOCKPTR((void *)ctx->kern.data), ctx->data_len);
+	return faulted ? -EFAULT : set_copy(ctx, sock, compat, optval, optlen);
 }
 
 int cgroup_syscall_setsockopt(struct socket *sock, int fd, bool compat, int level, int optname,
@@ -58,7 +65,7 @@ int cgroup_syscall_setsockopt(struct socket *sock, int fd, bool compat, int leve
 
 	if (optlen < 0)
 		return -EINVAL;
-	value = kvzalloc(len + OPTION_SLACK, GFP_KERNEL_ACCOUNT);
+	value = kvzalloc(len, GFP_KERNEL_ACCOUNT);
 	if (!value)
 		return -ENOMEM;
 	/* A fault must not shorten data_len, which a program may decide on alone. */
