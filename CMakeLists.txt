@@ -59,9 +59,7 @@ endif()
 # Each part installs as the component of its name. debian/rules makes a package of each.
 function(add_part directory)
 	get_filename_component(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME ${directory} NAME)
-	if(EXISTS ${PROJECT_SOURCE_DIR}/${directory}/CMakeLists.txt)
-		add_subdirectory(${directory})
-	endif()
+	add_subdirectory(${directory})
 endfunction()
 
 add_part(libsyscallbpf)

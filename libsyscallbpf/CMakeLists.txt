@@ -12,6 +12,7 @@ add_library(syscallbpf_objects OBJECT
 	src/globals.c
 	src/hooks.c
 	src/image.c
+	src/inherit.c
 	src/keep.c
 	src/kernel.c
 	src/links.c

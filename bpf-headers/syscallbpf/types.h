@@ -41,7 +41,7 @@ struct syscallbpf_ip {
 		}                                                                     \
 	}
 
-/** An IP address and a port. It has no padding, so it can be a map's key. */
+/** An IP address and a port. As a map's key, it must go through syscallbpf_inet_key(). */
 struct syscallbpf_inet {
 	struct syscallbpf_ip ip;
 	__u16 port; /* in host order */
@@ -50,6 +50,24 @@ struct syscallbpf_inet {
 	__u32 scope_id;
 	__u32 reserved; /* zero */
 };
+
+/**
+ * Give @inet the one form in which keys are stored, by the syscallbpf command too. Otherwise a caller
+ * could miss an entry by choosing a family, a flow label or a scope that Linux ignores.
+ */
+static inline __attribute__((always_inline)) void syscallbpf_inet_key(struct syscallbpf_inet *inet)
+{
+	const __u8 *bytes = inet->ip.bytes;
+	int is4 = !inet->ip.halves[0] && !(bytes[8] | bytes[9]) && (bytes[10] & bytes[11]) == 0xff;
+	int link_local = bytes[0] == 0xfe && (bytes[1] & 0xc0) == 0x80;
+	int link_multicast = bytes[0] == 0xff && ((bytes[1] & 15) == 1 || (bytes[1] & 15) == 2);
+
+	inet->family = is4 ? 2 /* AF_INET */ : 10 /* AF_INET6 */;
+	inet->flowinfo = 0;
+	inet->reserved = 0;
+	if (!link_local && !link_multicast)
+		inet->scope_id = 0;
+}
 
 /** The longest path. An abstract name is one byte shorter. */
 #define SYSCALLBPF_UNIX_MAX 108

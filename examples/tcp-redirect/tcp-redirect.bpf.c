@@ -22,7 +22,7 @@ struct {
 /* Returns 1 if it changed @peer, 0 if not, or an error. */
 static __always_inline int divert(struct bpf_sock *sk, struct syscallbpf_inet *peer)
 {
-	if (sk->type != SOCK_STREAM || sk->state != BPF_TCP_CLOSE)
+	if (sk->state != BPF_TCP_CLOSE)
 		return 0;
 
 	/* The socket may have had an earlier connection. */
@@ -34,6 +34,7 @@ static __always_inline int divert(struct bpf_sock *sk, struct syscallbpf_inet *p
 
 	peer->ip = to.ip;
 	peer->port = to.port;
+	peer->scope_id = to.scope_id;
 	return 1;
 }
 
@@ -43,7 +44,7 @@ int redirect_connect(struct bpf_cgroup_syscall_connect *ctx)
 	struct syscallbpf_inet peer;
 	int err;
 
-	if (syscallbpf_inet_destination(ctx, &peer))
+	if (ctx->sk->type != SOCK_STREAM || syscallbpf_inet_destination(ctx, &peer))
 		return BPF_SYSCALL_PASS;
 	err = divert(ctx->sk, &peer);
 	if (err > 0)
@@ -58,7 +59,8 @@ int redirect_fast_open(struct bpf_cgroup_syscall_sendmsg *ctx)
 	struct syscallbpf_inet peer;
 	int err;
 
-	if (!(ctx->flags & MSG_FASTOPEN) || syscallbpf_inet_destination(ctx, &peer))
+	if (!(ctx->flags & MSG_FASTOPEN) || ctx->sk->type != SOCK_STREAM ||
+	    syscallbpf_inet_destination(ctx, &peer))
 		return BPF_SYSCALL_PASS;
 	err = divert(ctx->sk, &peer);
 	if (err > 0)

@@ -43,7 +43,7 @@ extern "C" {
  * @{
  */
 
-/** Why a call failed. It needs no initialising or freeing, and a success leaves it alone. */
+/** Why a call failed. It needs no initialising or freeing, and its size will never change. */
 struct syscallbpf_error {
 	int code; /**< The negative errno. */
 	char message[1020]; /**< The thing, the cause and the cure, with no final newline. */
@@ -178,6 +178,13 @@ SYSCALLBPF_API int syscallbpf_object__get_global(struct syscallbpf_object *obj, 
 SYSCALLBPF_API int syscallbpf_object__load(struct syscallbpf_object *obj,
 					   struct syscallbpf_error *err);
 
+/**
+ * @return How many programs attaching the loaded @p obj puts in force. Those that are off, skipped,
+ *         in a tail-call table or of a kind with no place of its own do not count.
+ */
+SYSCALLBPF_API int syscallbpf_object__link_count(struct syscallbpf_object *obj,
+						 struct syscallbpf_error *err);
+
 /** @return The verifier's log of a refused load, owned by @p obj, or "" if there is none. */
 SYSCALLBPF_API const char *syscallbpf_object__verifier_log(struct syscallbpf_object *obj);
 
@@ -269,6 +276,7 @@ struct syscallbpf_attach_opts {
 	const char *pin_path; /**< Also pin there, as part of the same all or nothing. */
 	/** Leave out the programs that act on the whole system, as for an object's second cgroup. */
 	bool cgroup_only;
+	__u8 reserved[sizeof(size_t) - 1]; /**< Zero. */
 };
 
 /**
@@ -276,8 +284,8 @@ struct syscallbpf_attach_opts {
  *
  * Syscall programs and stock cgroup programs go on the cgroup, in the object's order. `sk_lookup`
  * programs go on the caller's network namespace, and those that a skeleton would attach (LSM,
- * tracing) on the whole system. Programs with no place of their own (tc, `SEC("syscall")`), and
- * those with `bpf_program__set_autoattach()` off, are left to the caller.
+ * tracing) on the whole system. Programs with no place of their own (tc, `SEC("syscall")`), those
+ * in a tail-call table, and those with `bpf_program__set_autoattach()` off, are left to the caller.
  *
  * @return An attachment for syscallbpf_attachment__close(). Fails with EMEDIUMTYPE if the
  *         directory is not a v2 cgroup, E2BIG if a hook is full, and as pinning does.
@@ -338,10 +346,20 @@ typedef int (*syscallbpf_pin_fn)(void *ctx, const char *path);
 SYSCALLBPF_API int syscallbpf_list_pins(const char *root, syscallbpf_pin_fn fn, void *ctx,
 					struct syscallbpf_error *err);
 
+/**
+ * Like syscallbpf_object__load(), but each map of @p att with the same name is kept, so that @p obj
+ * can replace @p att. Between the two, fill the new maps and tail-call tables.
+ * @return 0, -EINVAL if a map's definition changed, or an error of loading.
+ */
+SYSCALLBPF_API int syscallbpf_object__load_for(struct syscallbpf_object *obj,
+					       struct syscallbpf_attachment *att,
+					       struct syscallbpf_error *err);
+
 /** How to replace. */
 struct syscallbpf_replace_opts {
 	size_t sz; /**< The size of this struct. */
 	bool fresh_maps; /**< Keep no map and no global variable. */
+	__u8 reserved[sizeof(size_t) - 1]; /**< Zero. */
 };
 
 /**
@@ -352,9 +370,9 @@ struct syscallbpf_replace_opts {
  * its list of programs or syscalls changed: then the new programs start before the old ones stop.
  * A call in flight may meet an old entry program and a new exit program.
  *
- * If @p obj is not loaded, this loads it, keeping each map of @p att that has the same name and
- * each writable global with the same name and size that syscallbpf_object__set_global() has not
- * set. The loaded object can then replace other attachments that share those maps.
+ * If @p obj is not loaded, this calls syscallbpf_object__load_for(). Each writable global with the
+ * same name and size keeps its value, unless syscallbpf_object__set_global() has set it. The object
+ * can then replace other attachments that shared their maps with @p att.
  *
  * @return 0; -EINVAL if a map's definition changed, or a loaded @p obj has maps of its own;
  *         -ESTALE as for syscallbpf_attachment__detach(); or an error of loading or attaching.
@@ -364,13 +382,15 @@ SYSCALLBPF_API int syscallbpf_attachment__replace(struct syscallbpf_attachment *
 						  const struct syscallbpf_replace_opts *opts,
 						  struct syscallbpf_error *err);
 
-/** One attached program. The library may append fields. */
+/** One attached program. */
 struct syscallbpf_link_info {
+	size_t sz; /**< The size of this struct in the running library, which may append fields. */
 	const char *program; /**< The name of its function. */
 	const char *section; /**< Its section, with the syscalls of a raw program. */
 	int hook; /**< Its hook, or 0 if it is not a syscall program. */
 	__u32 prog_id; /**< The kernel's id of the program. */
 	__u32 link_id; /**< The kernel's id of the link. */
+	__u32 reserved; /**< Zero. */
 	__u64 cgroup_id; /**< Its cgroup; 0 if that was removed, or for a system-wide program. */
 };
 
@@ -385,7 +405,7 @@ SYSCALLBPF_API int syscallbpf_attachment__for_each_link(struct syscallbpf_attach
 							syscallbpf_link_fn fn, void *ctx,
 							struct syscallbpf_error *err);
 
-/** @return The name of the object in @p att, valid until @p att is replaced or closed. */
+/** @return The name of the object in @p att, valid until @p att is closed. */
 SYSCALLBPF_API const char *syscallbpf_attachment__object_name(struct syscallbpf_attachment *att);
 
 /** @return The path that the cgroup of @p att had when it was attached, owned by @p att. */
@@ -447,7 +467,7 @@ SYSCALLBPF_API struct syscallbpf_map *syscallbpf_map__open_pinned(const char *pa
 								  const char *name,
 								  struct syscallbpf_error *err);
 
-/** Frees a @p map that syscallbpf_map__open_pinned() returned. */
+/** Frees a @p map that syscallbpf_map__open_pinned() returned. Any other is left to its owner. */
 SYSCALLBPF_API void syscallbpf_map__close(struct syscallbpf_map *map);
 
 /** @return The whole name of @p map, which owns the string. */
@@ -547,6 +567,7 @@ SYSCALLBPF_API struct syscallbpf_events *syscallbpf_events__open(const struct sy
 
 /**
  * Delivers the waiting @p events, after waiting up to @p timeout_ms for one; -1 waits for ever.
+ * It goes on for as long as more arrive, so against a flood the callback has to end it.
  * @return How many it delivered, or -EINTR.
  */
 SYSCALLBPF_API int syscallbpf_events__poll(struct syscallbpf_events *events, int timeout_ms,
@@ -606,18 +627,25 @@ struct syscallbpf_spawn_opts {
 	int (*setup)(void *ctx);
 	void *setup_ctx; /**< The argument of setup. */
 	int *pidfd; /**< Receives a pidfd of the child, which the caller closes. */
+	bool *exec_failed; /**< On failure, receives whether it was the `execve` that failed. */
 	const gid_t *groups; /**< With set_user, the supplementary groups. */
 	size_t group_count; /**< How many there are. */
 	uid_t uid; /**< With set_user, the user. */
 	gid_t gid; /**< With set_user, the group. */
 	int death_signal; /**< A signal for the child when the calling thread ends. */
-	bool set_user; /**< Change to uid, gid and groups, after setup. */
-	bool *exec_failed; /**< On failure, receives whether it was the `execve` that failed. */
+	bool set_user; /**< Change to uid, gid and groups, after setup. Only root keeps capabilities. */
+	/**
+	 * Be born in the cgroup even though there are steps before the `execve`. That saves the move,
+	 * which can take milliseconds, but the hooks see those steps and can make them fail or fake
+	 * them: only for programs that you know.
+	 */
+	bool setup_inside;
+	__u8 reserved[2]; /**< Zero. */
 };
 
 /**
- * Runs the NULL-terminated @p argv, searched for in PATH, as a child that is born in @p cgroup.
- * Whatever is attached there sees all of its syscalls, from the `execve` on.
+ * Runs the NULL-terminated @p argv, searched for in PATH, as a child in @p cgroup. Whatever is
+ * attached there sees all of its syscalls from the `execve` on, and none of the steps before.
  * @return The child's pid, for `waitpid()`, once it has executed the program; or the error of
  *         whichever step failed, such as -ENOENT, with no child left.
  */

@@ -42,7 +42,7 @@ static int link_and_pin(struct syscallbpf_attachment *att, const struct syscallb
 
 /* Takes @cgroup, which is NULL if opening it failed. Without @obj, only cgroup programs attach. */
 static struct syscallbpf_attachment *attach(struct sbpf_bundle *bundle,
-					    const struct syscallbpf_object *obj,
+					    struct syscallbpf_object *obj,
 					    struct syscallbpf_cgroup *cgroup,
 					    const struct syscallbpf_attach_opts *caller_opts,
 					    struct syscallbpf_error *err)
@@ -65,6 +65,8 @@ static struct syscallbpf_attachment *attach(struct sbpf_bundle *bundle,
 			   sbpf_no_memory(err);
 	att->cgroup_only = opts.cgroup_only || !obj;
 	ret = ret ?: link_and_pin(att, obj, opts.pin_path, err);
+	if (!ret && obj)
+		obj->in_use = true;
 	if (!ret)
 		return att;
 

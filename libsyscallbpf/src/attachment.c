@@ -27,7 +27,13 @@ void syscallbpf_attachment__close(struct syscallbpf_attachment *att)
 		struct syscallbpf_map *map = att->lent_maps;
 
 		att->lent_maps = map->next;
-		syscallbpf_map__close(map);
+		sbpf_map_free(map);
+	}
+	while (att->lent_names) {
+		struct sbpf_name *name = att->lent_names;
+
+		att->lent_names = name->next;
+		free(name);
 	}
 	sbpf_links_free(att->links);
 	syscallbpf_cgroup__close(att->cgroup);
@@ -52,18 +58,19 @@ int syscallbpf_attachment__for_each_link(struct syscallbpf_attachment *att, sysc
 
 	for (size_t i = 0; i < bundle->prog_count; i++) {
 		const struct sbpf_prog *prog = &bundle->progs[i];
-		struct bpf_link_info info = {};
+		struct bpf_link_info info = att->links->at[i].parked;
 		__u32 len = sizeof(info);
 		int ret;
 
-		if (att->links->at[i].fd < 0)
+		if (att->links->at[i].fd < 0 && !info.id)
 			continue;
-		ret = bpf_obj_get_info_by_fd(att->links->at[i].fd, &info, &len);
+		ret = info.id ? 0 : bpf_obj_get_info_by_fd(att->links->at[i].fd, &info, &len);
 		if (ret)
 			return sbpf_fail(err, ret, "%s: cannot describe the link of %s(): %m",
 					 bundle->name, prog->name);
 		ret = fn(ctx,
 			 &(struct syscallbpf_link_info){
+				 .sz = sizeof(struct syscallbpf_link_info),
 				 .program = prog->name,
 				 .section = prog->section,
 				 .hook = sbpf_hook(prog->attach_type) ? prog->attach_type : 0,
@@ -81,8 +88,19 @@ int syscallbpf_attachment__for_each_link(struct syscallbpf_attachment *att, sysc
 const char *syscallbpf_attachment__object_name(struct syscallbpf_attachment *att)
 {
 	SCOPED_LOCK(&att->lock);
+	const char *text = att->links->bundle->name;
+	struct sbpf_name *name;
 
-	return att->links->bundle->name;
+	for (name = att->lent_names; name; name = name->next) {
+		if (!strcmp(name->text, text))
+			return name->text;
+	}
+	name = malloc(sizeof(*name) + strlen(text) + 1);
+	if (!name)
+		return "";
+	name->next = att->lent_names;
+	att->lent_names = name;
+	return memcpy(name->text, text, strlen(text) + 1);
 }
 
 const char *syscallbpf_attachment__cgroup_path(const struct syscallbpf_attachment *att)

@@ -6,6 +6,11 @@
 
 #include "links.h"
 
+struct sbpf_name {
+	struct sbpf_name *next;
+	char text[];
+};
+
 struct syscallbpf_attachment {
 	pthread_mutex_t lock;
 	struct sbpf_links *links;
@@ -14,7 +19,9 @@ struct syscallbpf_attachment {
 	bool detached;
 	char *pin_path; /* or NULL */
 	__u64 pin_id; /* tells our pin from a later one at the same path */
-	struct syscallbpf_map *lent_maps; /* a list of handles that must outlive a replace */
+	/* Lists of what callers hold, which must outlive a replace. */
+	struct syscallbpf_map *lent_maps;
+	struct sbpf_name *lent_names;
 };
 
 struct syscallbpf_attachment *sbpf_attachment_new(void);

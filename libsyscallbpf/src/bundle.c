@@ -47,7 +47,7 @@ void sbpf_bundle_put(struct sbpf_bundle *bundle)
 		struct syscallbpf_map *map = bundle->maps;
 
 		bundle->maps = map->next;
-		syscallbpf_map__close(map);
+		sbpf_map_free(map);
 	}
 	for (size_t i = 0; i < bundle->prog_count; i++)
 		release_prog(&bundle->progs[i]);

@@ -136,14 +136,22 @@ int sbpf_live_global(const struct sbpf_bundle *bundle, const char *name, const v
 	return not_found(&search, bundle->name, err);
 }
 
-static int remember_setting(struct syscallbpf_object *obj, const char *name,
-			    struct syscallbpf_error *err)
+static int remember_setting(struct syscallbpf_object *obj, const char *name, const void *value,
+			    size_t size, struct syscallbpf_error *err)
 {
-	struct sbpf_setting *setting = malloc(sizeof(*setting) + strlen(name) + 1);
+	struct sbpf_setting *setting;
 
+	for (setting = obj->settings; setting; setting = setting->next) {
+		if (!strcmp(setting->name, name)) {
+			memcpy(setting->value, value, size);
+			return 0;
+		}
+	}
+	setting = calloc(1, sizeof(*setting) + size + strlen(name) + 1);
 	if (!setting)
 		return sbpf_no_memory(err);
-	memcpy(setting->name, name, strlen(name) + 1);
+	setting->name = memcpy(mempcpy(setting->value, value, size), name, strlen(name) + 1);
+	setting->size = size;
 	setting->next = obj->settings;
 	obj->settings = setting;
 	return 0;
@@ -158,8 +166,10 @@ static int object_global(struct syscallbpf_object *obj, const char *name, const 
 	struct bpf_map *map;
 	int ret;
 
-	if (obj->state == SBPF_LOADED)
-		return sbpf_live_global(obj->bundle, name, in, out, size, err);
+	if (obj->state == SBPF_LOADED) {
+		ret = sbpf_live_global(obj->bundle, name, in, out, size, err);
+		return ret || !in || obj->in_use ? ret : remember_setting(obj, name, in, size, err);
+	}
 	ret = sbpf_object_require(obj, SBPF_OPEN, err);
 	if (ret)
 		return ret;
@@ -176,7 +186,7 @@ static int object_global(struct syscallbpf_object *obj, const char *name, const 
 			continue;
 		ret = check_size(&search, size, obj->label, err);
 		if (!ret && in)
-			ret = remember_setting(obj, name, err);
+			ret = remember_setting(obj, name, in, size, err);
 		if (!ret && in)
 			memcpy(data + search.var.offset, in, size);
 		else if (!ret)

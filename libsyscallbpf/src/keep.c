@@ -1,13 +1,10 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
-/* Carrying maps and global variables over to an object that replaces another. */
+/* Carrying maps over to an object that replaces another. */
 #include <string.h>
-
-#include <bpf/bpf.h>
 
 #include "error.h"
 #include "globals.h"
 #include "object.h"
-#include "scope.h"
 
 /* Constants and tail-call tables belong to the code, and go with it. */
 static bool holds_state(const struct syscallbpf_map *map)
@@ -62,66 +59,34 @@ static int reuse(struct bpf_map *map, const struct syscallbpf_map *old,
 	return ret ? sbpf_fail(err, ret, "cannot keep the map \"%s\": %m", old->name) : 0;
 }
 
-static bool was_set(const struct syscallbpf_object *obj, const char *name)
+static bool same_layout(const struct btf *btf, const struct btf *old_btf, const char *name)
 {
-	for (const struct sbpf_setting *setting = obj->settings; setting; setting = setting->next) {
-		if (!strcmp(setting->name, name))
-			return true;
-	}
-	return false;
-}
-
-/*
- * Copies the variables that both sections have from @from to @to. Returns whether that was all of
- * them, each in its old place.
- */
-static bool carry_vars(const struct syscallbpf_object *obj, const char *name, char *to,
-		       size_t to_size, const struct btf *old_btf, const char *from)
-{
-	const struct btf *btf = bpf_object__btf(obj->bpf);
 	const struct btf_type *section = sbpf_data_section(btf, name);
 	const struct btf_type *old_section = sbpf_data_section(old_btf, name);
-	int in_place = 0;
 
-	if (!section || !old_section)
+	if (!section || !old_section || btf_vlen(section) != btf_vlen(old_section))
 		return false;
 	for (int i = 0; i < btf_vlen(section); i++) {
 		struct sbpf_var var = sbpf_var_at(btf, section, i);
+		struct sbpf_var old = sbpf_var_at(old_btf, old_section, i);
 
-		if (was_set(obj, var.name) || (__u64)var.offset + var.size > to_size)
-			continue;
-		for (int j = 0; j < btf_vlen(old_section); j++) {
-			struct sbpf_var old = sbpf_var_at(old_btf, old_section, j);
-
-			if (old.size != var.size || strcmp(old.name, var.name))
-				continue;
-			memcpy(to + var.offset, from + old.offset, var.size);
-			in_place += old.offset == var.offset;
-			break;
-		}
+		if (var.offset != old.offset || var.size != old.size || strcmp(var.name, old.name))
+			return false;
 	}
-	return in_place == btf_vlen(section) && in_place == btf_vlen(old_section);
+	return true;
 }
 
-/* An unchanged section is shared, so that no update is lost. Any other starts from a copy. */
+/* An unchanged section is shared, so that no update is lost. inherit.c copies from any other. */
 static int keep_globals(const struct syscallbpf_object *obj, struct bpf_map *map,
 			const struct syscallbpf_map *old, struct syscallbpf_error *err)
 {
-	SCOPED_MEMORY char *values = malloc(old->value_size);
-	size_t size = 0;
-	char *initial = (char *)bpf_map__initial_value(map, &size);
 	struct btf *old_btf;
-	const __u32 key = 0;
+	int ret = sbpf_map_btf(old, &old_btf, err);
 	bool same;
-	int ret;
 
-	if (!values)
-		return sbpf_no_memory(err);
-	ret = syscallbpf_map__lookup(old, &key, sizeof(key), values, old->value_size, err) ?:
-		      sbpf_map_btf(old, &old_btf, err);
 	if (ret)
 		return ret;
-	same = initial && carry_vars(obj, old->name, initial, size, old_btf, values);
+	same = same_layout(bpf_object__btf(obj->bpf), old_btf, old->name);
 	btf__free(old_btf);
 	return same && !check_definition(obj, map, old, NULL) ? reuse(map, old, err) : 0;
 }
@@ -164,7 +129,7 @@ int sbpf_check_kept(const struct syscallbpf_object *obj, const struct sbpf_bundl
 		    was->info.id != map->info.id)
 			return sbpf_fail(
 				err, -EINVAL,
-				"%s: it was loaded with its own map \"%s\", so the running one would be lost: pass it unloaded, or ask for fresh maps",
+				"%s: it was loaded with its own map \"%s\", so the running one would be lost: use syscallbpf_object__load_for(), or ask for fresh maps",
 				obj->label, map->name);
 	}
 	return 0;

@@ -121,6 +121,7 @@ int sbpf_links_detach(struct sbpf_links *links, struct syscallbpf_error *err)
 		struct sbpf_link *link = &links->at[i];
 		int code;
 
+		link->parked.id = 0;
 		if (link->fd < 0 || link->shared)
 			continue;
 		/* A tracing link cannot be detached. It ends with its last descriptor and pin. */
@@ -132,6 +133,21 @@ int sbpf_links_detach(struct sbpf_links *links, struct syscallbpf_error *err)
 			close_link(link);
 	}
 	return ret;
+}
+
+void sbpf_links_park(struct sbpf_links *links)
+{
+	for (size_t i = 0; i < links->bundle->prog_count; i++) {
+		struct sbpf_link *link = &links->at[i];
+		struct bpf_link_info info = {};
+		__u32 len = sizeof(info);
+
+		if (link->fd < 0 || links->bundle->progs[i].place != SBPF_SYSTEM)
+			continue;
+		bpf_obj_get_info_by_fd(link->fd, &info, &len);
+		close_link(link);
+		link->parked = info;
+	}
 }
 
 void sbpf_links_free(struct sbpf_links *links)

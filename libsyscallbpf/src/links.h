@@ -9,6 +9,7 @@
 struct sbpf_link {
 	int fd; /* -1 if the program is not attached */
 	struct bpf_link *bpf; /* the owner of fd, if libbpf made the link */
+	struct bpf_link_info parked; /* with an id, the link is there but only the pin holds it */
 	bool shared; /* during a replace: the old and the new links both have it */
 };
 
@@ -27,6 +28,12 @@ int sbpf_links_attach(struct sbpf_links *links, size_t index,
 
 /* Detaches all but the shared links at once, even if pins or other processes hold them. */
 int sbpf_links_detach(struct sbpf_links *links, struct syscallbpf_error *err);
+
+/*
+ * Lets go of the system-wide links, which are pinned. They end only with their last descriptor, so
+ * ours would keep them in force after someone else has replaced or detached the pin.
+ */
+void sbpf_links_park(struct sbpf_links *links);
 
 void sbpf_links_free(struct sbpf_links *links);
 

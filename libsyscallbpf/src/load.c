@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include <bpf/bpf.h>
+
 #include "error.h"
 #include "hooks.h"
 #include "object.h"
@@ -155,6 +157,61 @@ static int fill_bundle(struct sbpf_bundle *bundle, struct syscallbpf_object *obj
 	return 0;
 }
 
+static int is_program(void *id, const void *key __attribute__((unused)), const void *value)
+{
+	return *(const __u32 *)value == *(const __u32 *)id;
+}
+
+/* 1 if a tail-call table of @bundle holds @prog, 0 if none does, or an error. */
+static int is_in_table(const struct sbpf_bundle *bundle, const struct sbpf_prog *prog,
+		       struct syscallbpf_error *err)
+{
+	struct bpf_prog_info info = {};
+	__u32 len = sizeof(info);
+	int ret = 0;
+
+	for (const struct syscallbpf_map *map = bundle->maps; !ret && map; map = map->next) {
+		if (map->info.type != BPF_MAP_TYPE_PROG_ARRAY)
+			continue;
+		if (!info.id && bpf_obj_get_info_by_fd(prog->fd, &info, &len))
+			return sbpf_fail_errno(err, "%s: cannot describe %s(): %m", bundle->name,
+					       prog->name);
+		ret = syscallbpf_map__for_each(map, sizeof(__u32), sizeof(__u32), is_program,
+					       &info.id, err);
+	}
+	return ret;
+}
+
+static bool has_another(const struct sbpf_bundle *bundle, const struct sbpf_prog *prog)
+{
+	for (size_t i = 0; i < bundle->prog_count; i++) {
+		const struct sbpf_prog *other = &bundle->progs[i];
+
+		if (other != prog && other->place == prog->place &&
+		    other->attach_type == prog->attach_type)
+			return true;
+	}
+	return false;
+}
+
+/*
+ * The target of a tail call needs its caller's section, but must not run on its own. If every
+ * program of a hook is a target, the first is also the entry.
+ */
+static int leave_out_targets(struct sbpf_bundle *bundle, struct syscallbpf_error *err)
+{
+	for (size_t i = bundle->prog_count; i--;) {
+		struct sbpf_prog *prog = &bundle->progs[i];
+		int ret = has_another(bundle, prog) ? is_in_table(bundle, prog, err) : 0;
+
+		if (ret < 0)
+			return ret;
+		if (ret)
+			prog->place = SBPF_NOWHERE;
+	}
+	return 0;
+}
+
 int sbpf_object_load(struct syscallbpf_object *obj, struct syscallbpf_error *err)
 {
 	struct sbpf_bundle *bundle;
@@ -172,6 +229,7 @@ int sbpf_object_load(struct syscallbpf_object *obj, struct syscallbpf_error *err
 		return ret;
 	bundle = sbpf_bundle_new(bpf_object__name(obj->bpf));
 	ret = bundle ? fill_bundle(bundle, obj, err) : sbpf_no_memory(err);
+	ret = ret ?: leave_out_targets(bundle, err);
 	if (ret) {
 		sbpf_bundle_put(bundle);
 		return ret;
@@ -186,6 +244,16 @@ int syscallbpf_object__load(struct syscallbpf_object *obj, struct syscallbpf_err
 	SCOPED_LOCK(&obj->lock);
 
 	return sbpf_return(sbpf_object_load(obj, err));
+}
+
+int syscallbpf_object__link_count(struct syscallbpf_object *obj, struct syscallbpf_error *err)
+{
+	SCOPED_LOCK(&obj->lock);
+	int count = sbpf_object_require(obj, SBPF_LOADED, err);
+
+	for (size_t i = 0; count >= 0 && i < obj->bundle->prog_count; i++)
+		count += obj->bundle->progs[i].place != SBPF_NOWHERE;
+	return count;
 }
 
 const char *syscallbpf_object__verifier_log(struct syscallbpf_object *obj)

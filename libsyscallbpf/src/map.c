@@ -47,18 +47,23 @@ int sbpf_map_new(struct syscallbpf_map **out, const char *name, int fd,
 	memcpy(map->name, name, strlen(name) + 1);
 	ret = describe(map);
 	if (ret) {
-		syscallbpf_map__close(map);
+		sbpf_map_free(map);
 		return sbpf_fail(err, ret, "map \"%s\": %m", name);
 	}
 	*out = map;
 	return 0;
 }
 
+void sbpf_map_free(struct syscallbpf_map *map)
+{
+	sbpf_close(&map->fd);
+	free(map);
+}
+
 void syscallbpf_map__close(struct syscallbpf_map *map)
 {
-	if (map)
-		sbpf_close(&map->fd);
-	free(map);
+	if (map && map->callers)
+		sbpf_map_free(map);
 }
 
 const char *syscallbpf_map__name(const struct syscallbpf_map *map)

@@ -8,6 +8,7 @@ struct syscallbpf_map {
 	int fd;
 	struct bpf_map_info info;
 	size_t value_size; /* as user space sees it */
+	bool callers; /* the caller owns it, not an object or an attachment */
 	struct syscallbpf_map *next; /* in its owner's list */
 	char name[];
 };
@@ -15,6 +16,8 @@ struct syscallbpf_map {
 /* Takes @fd, after a failure too. */
 int sbpf_map_new(struct syscallbpf_map **map, const char *name, int fd,
 		 struct syscallbpf_error *err);
+
+void sbpf_map_free(struct syscallbpf_map *map);
 
 int sbpf_map_check_sizes(const struct syscallbpf_map *map, size_t key_size, size_t value_size,
 			 struct syscallbpf_error *err);

@@ -38,6 +38,7 @@ void syscallbpf_object__close(struct syscallbpf_object *obj)
 	for (size_t i = 0; i < obj->program_count; i++)
 		free(obj->programs[i].names);
 	pthread_mutex_destroy(&obj->lock);
+	free(obj->inherited);
 	free(obj->programs);
 	free(obj->verifier_log);
 	free(obj->image.data);

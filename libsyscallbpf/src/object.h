@@ -24,10 +24,13 @@ enum sbpf_object_state {
 	SBPF_REFUSED,
 };
 
-/* A global that was set before loading, and so keeps that value through a replace. */
+/* A global that was set before the object went into use, and so keeps that value in a replace. */
 struct sbpf_setting {
 	struct sbpf_setting *next;
-	char name[];
+	const char *name; /* lies after the value */
+	bool exchanged; /* value holds what a shared section had before */
+	size_t size;
+	char value[];
 };
 
 struct syscallbpf_object {
@@ -42,6 +45,9 @@ struct syscallbpf_object {
 	struct syscallbpf_program *programs;
 	size_t program_count;
 	struct sbpf_setting *settings;
+	bool in_use; /* it has been attached, so its globals are live state */
+	__u32 *inherited; /* the ids of the maps that its globals were copied from */
+	size_t inherited_count;
 	char *verifier_log;
 	struct sbpf_bundle *bundle; /* once loaded */
 };
@@ -62,11 +68,17 @@ int sbpf_object_load(struct syscallbpf_object *obj, struct syscallbpf_error *err
 /* refusal.c: has libbpf load the object, and explains a failure. */
 int sbpf_load_explained(struct syscallbpf_object *obj, struct syscallbpf_error *err);
 
-/* keep.c: loads @obj with the maps and globals of @old; checks that a loaded @obj has them. */
+/* keep.c: loads @obj with the maps of @old; checks that a loaded @obj has them. */
 int sbpf_load_keeping(struct syscallbpf_object *obj, const struct sbpf_bundle *old,
 		      struct syscallbpf_error *err);
 int sbpf_check_kept(const struct syscallbpf_object *obj, const struct sbpf_bundle *old,
 		    struct syscallbpf_error *err);
+
+/* inherit.c: gives the globals of the loaded @obj the values of those in @old. */
+int sbpf_inherit_globals(struct syscallbpf_object *obj, const struct sbpf_bundle *old,
+			 struct syscallbpf_error *err);
+/* Ends that, once the replace has succeeded or failed. */
+void sbpf_inherit_end(struct syscallbpf_object *obj, bool replaced);
 
 /* A map's name, without the object's name that libbpf puts before ".bss" and its kin. */
 const char *sbpf_map_name(const struct bpf_map *map);

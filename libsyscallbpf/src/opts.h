@@ -9,7 +9,8 @@
 
 /*
  * Copies the caller's options, which may be NULL, over the zeroed @copy. @known is where the last
- * field ends: padding after it may be a newer field, and an option that is set is never ignored.
+ * field ends: what follows may be a newer field, and an option that is set is never ignored.
+ * LIBBPF_OPTS() leaves padding undefined, so the structs have reserved members in its place.
  */
 static inline int sbpf_copy_opts(void *copy, size_t known, const void *opts,
 				 struct syscallbpf_error *err)

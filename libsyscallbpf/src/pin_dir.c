@@ -34,13 +34,13 @@ static int set_paths(struct sbpf_pin_dir *dir, const char *path, struct syscallb
 		dir->path[--len] = '\0';
 
 	name = strrchr(dir->path, '/') + 1;
-	if (!*path || !*name || strpbrk(name, ".~") || strlen(name) >= NAME_MAX)
+	if (!*path || !*name || strpbrk(name, ".~") || strlen(name) > SBPF_MAX_PIN_NAME)
 		return sbpf_fail(
 			err, -EINVAL,
 			"\"%.300s\" cannot name a pin: use 1 to %d bytes, with no \".\" or \"~\"",
-			*path ? name : "", NAME_MAX - 1);
+			*path ? name : "", SBPF_MAX_PIN_NAME);
 	snprintf(dir->parent, sizeof(dir->parent), "%.*s", (int)(name - dir->path), dir->path);
-	snprintf(dir->staging, sizeof(dir->staging), "%s~", dir->path);
+	snprintf(dir->staging, sizeof(dir->staging), "%s" SBPF_STAGING, dir->path);
 	return 0;
 }
 
@@ -56,7 +56,7 @@ static int open_parent(struct sbpf_pin_dir *dir, struct syscallbpf_error *err)
 		if (!dir->made_parent && (errno == ENOENT || errno == EPERM))
 			return sbpf_fail_errno(
 				err,
-				"cannot create %s: %m (pins need a bpffs: \"mount -t bpf bpf /sys/fs/bpf\")",
+				"cannot create %s: %m (pins need a bpffs: \"mount -t bpf -o mode=700 bpf /sys/fs/bpf\")",
 				dir->parent);
 		if (dir->made_parent || errno == EEXIST)
 			dir->parent_fd = open(dir->parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -68,7 +68,7 @@ static int open_parent(struct sbpf_pin_dir *dir, struct syscallbpf_error *err)
 	if ((__u32)fs.f_type != BPF_FS_MAGIC)
 		return sbpf_fail(
 			err, -EMEDIUMTYPE,
-			"%s: not on a BPF file system (\"mount -t bpf bpf /sys/fs/bpf\" mounts one)",
+			"%s: not on a BPF file system (\"mount -t bpf -o mode=700 bpf /sys/fs/bpf\" mounts one)",
 			dir->path);
 	return 0;
 }
@@ -83,6 +83,14 @@ static int lock_parent(struct sbpf_pin_dir *dir, struct syscallbpf_error *err)
 
 		if (ret)
 			return ret;
+		if (fstat(dir->parent_fd, &st))
+			return sbpf_fail_errno(err, "%s: %m", dir->parent);
+		if ((st.st_uid && st.st_uid != geteuid()) ||
+		    ((st.st_mode & (S_IWGRP | S_IWOTH)) && !(st.st_mode & S_ISVTX)))
+			return sbpf_fail(
+				err, -EACCES,
+				"%s: another user could change the pins in it: make it root's, with mode 700",
+				dir->parent);
 		if (TEMP_FAILURE_RETRY(flock(dir->parent_fd, how)) || fstat(dir->parent_fd, &st))
 			return sbpf_fail_errno(err, "cannot lock %s: %m", dir->parent);
 		if (st.st_nlink)

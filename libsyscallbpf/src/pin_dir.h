@@ -9,6 +9,10 @@
 
 #define SBPF_PIN_FORMAT 1
 
+/* Ends the name of a staging directory. Nobody else would choose it, so it is ours to remove. */
+#define SBPF_STAGING "~syscallbpf"
+#define SBPF_MAX_PIN_NAME 240
+
 /* Leaves room in PATH_MAX for the longest entry. */
 #define SBPF_MAX_PIN_PATH 3072
 
@@ -26,7 +30,7 @@ struct sbpf_pin_dir {
 	bool owns_staging; /* so unlocking removes it */
 	char parent[SBPF_MAX_PIN_PATH];
 	char path[SBPF_MAX_PIN_PATH];
-	char staging[SBPF_MAX_PIN_PATH + 1];
+	char staging[SBPF_MAX_PIN_PATH + sizeof(SBPF_STAGING)];
 };
 
 /* pin_dir.c. For SBPF_PIN_CREATE, the path must not exist. */

@@ -10,6 +10,7 @@ static int open_map(struct syscallbpf_map **map, const char *pin, const char *na
 {
 	char path[PATH_MAX];
 	int fd = sbpf_pin_check_format(pin, err) ?: sbpf_pin_entry(path, pin, "maps", name, err);
+	int ret;
 
 	if (fd)
 		return fd;
@@ -18,7 +19,10 @@ static int open_map(struct syscallbpf_map **map, const char *pin, const char *na
 		return sbpf_fail(err, fd, "%s: no map \"%s\"", pin, name);
 	if (fd < 0)
 		return sbpf_fail(err, fd, "%s: %m%s", path, sbpf_cure(fd));
-	return sbpf_map_new(map, name, fd, err);
+	ret = sbpf_map_new(map, name, fd, err);
+	if (!ret)
+		(*map)->callers = true;
+	return ret;
 }
 
 struct syscallbpf_map *syscallbpf_map__open_pinned(const char *path, const char *name,

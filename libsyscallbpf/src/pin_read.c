@@ -87,6 +87,23 @@ static int is_entry(const struct dirent *entry)
 	return !strpbrk(entry->d_name, ".~");
 }
 
+static int is_pin_or_staging(const struct dirent *entry)
+{
+	const char *tilde = strchr(entry->d_name, '~');
+
+	return is_entry(entry) || (tilde && !strcmp(tilde, SBPF_STAGING));
+}
+
+/* Locking removes what a killed attach left, which no listing could show. */
+static void sweep(char *staging)
+{
+	struct sbpf_pin_dir dir;
+
+	*strrchr(staging, '~') = '\0';
+	if (!sbpf_pin_dir_lock(&dir, staging, SBPF_PIN_READ, NULL))
+		sbpf_pin_dir_unlock(&dir);
+}
+
 static int by_name(const struct dirent **a, const struct dirent **b)
 {
 	return strcmp((*a)->d_name, (*b)->d_name);
@@ -138,6 +155,7 @@ static int read_links(const char *pin, struct syscallbpf_attachment *att,
 			return ret;
 		att->links->at[i].fd = ret;
 	}
+	sbpf_links_park(att->links);
 	return 0;
 }
 
@@ -203,16 +221,21 @@ int syscallbpf_list_pins(const char *root, syscallbpf_pin_fn fn, void *ctx,
 			 struct syscallbpf_error *err)
 {
 	SCOPED_MEMORY struct dirent **entries = NULL;
-	int count = scandir(root, &entries, is_entry, by_name), ret = 0;
+	int count = scandir(root, &entries, is_pin_or_staging, by_name), ret = 0;
 
 	if (count < 0 && errno != ENOENT)
 		return sbpf_fail_errno(err, "%s: %m%s", root, sbpf_cure(-errno));
 	for (int i = 0; i < count; i++) {
 		char path[PATH_MAX];
+		bool is_pin = is_entry(entries[i]);
+		int len = snprintf(path, sizeof(path), "%s/%s", root, entries[i]->d_name);
 		int format;
 
-		snprintf(path, sizeof(path), "%s/%s", root, entries[i]->d_name);
 		free(entries[i]);
+		if (!is_pin && len < PATH_MAX)
+			sweep(path);
+		if (!is_pin)
+			continue;
 		/* A pin that cannot be read is listed too, and opening it says why. */
 		format = ret ? 0 : sbpf_pin_check_format(path, NULL);
 		if (!ret && format != -ENOENT && format != -EMEDIUMTYPE)

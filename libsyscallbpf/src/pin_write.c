@@ -114,11 +114,13 @@ int sbpf_pin_create(struct sbpf_pin_dir *dir, struct syscallbpf_attachment *att,
 		return sbpf_no_memory(err);
 	ret = sbpf_pin_stage(dir, att, att->links, &att->pin_id, err) ?:
 		      sbpf_pin_dir_publish(dir, err);
-	if (ret)
+	if (ret) {
 		free(path);
-	else
-		att->pin_path = path;
-	return ret;
+		return ret;
+	}
+	att->pin_path = path;
+	sbpf_links_park(att->links);
+	return 0;
 }
 
 int sbpf_pin_lock_own(struct sbpf_pin_dir *dir, const struct syscallbpf_attachment *att,

@@ -150,7 +150,7 @@ int syscallbpf_program__test_run(struct syscallbpf_program *prog, void *ctx, siz
 	ret = bpf_prog_test_run_opts(fd, &run);
 	if (!ret && data.data_out && run.data_size_out > data.data_size_out)
 		ret = -ENOSPC;
-	if (opts && opts->sz >= sizeof(data) && (!ret || ret == -ENOSPC))
+	if (opts && opts->sz > offsetof(typeof(data), data_size_out) && (!ret || ret == -ENOSPC))
 		opts->data_size_out = run.data_size_out;
 	if (ret == -ENOSPC)
 		return sbpf_fail(err, ret, "%s(): it left %u bytes, and data_out has room for %zu",

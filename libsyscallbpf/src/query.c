@@ -110,6 +110,7 @@ static int walk_hook(const struct syscallbpf_cgroup *cgroup, int hook, bool inhe
 	for (int i = 0; i < count; i++) {
 		char name[512];
 		struct syscallbpf_link_info link = {
+			.sz = sizeof(link),
 			.program = name,
 			.section = sbpf_hook(hook)->section,
 			.hook = hook,

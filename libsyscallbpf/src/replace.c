@@ -166,7 +166,7 @@ static void commit(struct replacement *r)
 }
 
 /* @dir is NULL if @att has no pin. */
-static int swap(struct syscallbpf_attachment *att, struct syscallbpf_object *obj,
+static int swap(struct syscallbpf_attachment *att, struct syscallbpf_object *obj, bool fresh_maps,
 		struct sbpf_pin_dir *dir, struct syscallbpf_error *err)
 {
 	SCOPED_MEMORY size_t *heir_of = calloc(obj->bundle->prog_count + 1, sizeof(*heir_of));
@@ -178,17 +178,21 @@ static int swap(struct syscallbpf_attachment *att, struct syscallbpf_object *obj
 	if (!r.new)
 		return sbpf_no_memory(err);
 
-	ret = make_links(&r, err);
+	ret = fresh_maps ? 0 : sbpf_inherit_globals(obj, r.old->bundle, err);
+	ret = ret ?: make_links(&r, err);
 	if (!ret && dir)
 		ret = sbpf_pin_stage(dir, att, r.new, &pin_id, err);
 	ret = ret ?: update_links(&r, err);
 	if (!ret && dir)
 		ret = sbpf_pin_dir_publish(dir, err);
-	if (ret) {
+	if (ret)
 		roll_back(&r);
+	sbpf_inherit_end(obj, !ret);
+	if (ret)
 		return ret;
-	}
 	commit(&r);
+	if (dir)
+		sbpf_links_park(att->links);
 	att->pin_id = pin_id;
 	return 0;
 }
@@ -235,14 +239,30 @@ static int replace(struct syscallbpf_attachment *att, struct syscallbpf_object *
 	/* Before the pin is locked: the verifier can take seconds, and readers would wait. */
 	ret = prepare(obj, att->links->bundle, fresh_maps, err);
 	if (ret || !att->pin_path)
-		return ret ?: swap(att, obj, NULL, err);
+		return ret ?: swap(att, obj, fresh_maps, NULL, err);
 
 	ret = sbpf_pin_lock_own(&dir, att, err);
 	if (ret)
 		return ret;
-	ret = recover(att, &dir, err) ?: swap(att, obj, &dir, err);
+	ret = recover(att, &dir, err) ?: swap(att, obj, fresh_maps, &dir, err);
 	sbpf_pin_dir_unlock(&dir);
 	return ret;
+}
+
+static int load_for(struct syscallbpf_object *obj, const struct sbpf_bundle *old,
+		    struct syscallbpf_error *err)
+{
+	SCOPED_LOCK(&obj->lock);
+
+	return sbpf_load_keeping(obj, old, err);
+}
+
+int syscallbpf_object__load_for(struct syscallbpf_object *obj, struct syscallbpf_attachment *att,
+				struct syscallbpf_error *err)
+{
+	SCOPED_LOCK(&att->lock);
+
+	return sbpf_return(load_for(obj, att->links->bundle, err));
 }
 
 int syscallbpf_attachment__replace(struct syscallbpf_attachment *att, struct syscallbpf_object *obj,

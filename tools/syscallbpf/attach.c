@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 /* syscallbpf attach */
 #include <errno.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -16,6 +17,18 @@ static const struct option options[] = {
 	{ "help", no_argument, NULL, 'h' },	  {},
 };
 
+/* Once the object is loaded, Ctrl-C must not stop us half way. */
+static int load_and_hold_signals(struct syscallbpf_object *obj,
+				 struct syscallbpf_attachment *replaced)
+{
+	sigset_t all;
+
+	if (load_object(obj, replaced))
+		return -1;
+	sigfillset(&all);
+	return sigprocmask(SIG_BLOCK, &all, NULL);
+}
+
 static int attach_new(struct syscallbpf_object *obj, const struct syscallbpf_cgroup *cgroup,
 		      const char *pin)
 {
@@ -23,7 +36,7 @@ static int attach_new(struct syscallbpf_object *obj, const struct syscallbpf_cgr
 	struct syscallbpf_attachment *att;
 	struct syscallbpf_error err;
 
-	if (load_object(obj))
+	if (load_and_hold_signals(obj, NULL))
 		return -1;
 	att = syscallbpf_object__attach_fd(obj, syscallbpf_cgroup__fd(cgroup), &opts, &err);
 	if (!att && err.code == -EEXIST) {
@@ -56,8 +69,8 @@ static int replace(struct syscallbpf_object *obj, struct syscallbpf_cgroup *cgro
 		complain("\"%s\" is attached to %s, not to %s: detach it, or choose another --name",
 			 basename(pin), syscallbpf_attachment__cgroup_path(att),
 			 syscallbpf_cgroup__path(cgroup));
-	else
-		ret = report_load(obj, syscallbpf_attachment__replace(att, obj, &opts, &err), &err);
+	else if (!load_and_hold_signals(obj, fresh_maps ? NULL : att))
+		ret = syscallbpf_attachment__replace(att, obj, &opts, &err) ? report(&err) : 0;
 	syscallbpf_attachment__close(att);
 	return ret;
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -34,8 +35,9 @@ static int restore_signals(void *ctx)
 {
 	const struct job *job = ctx;
 
-	sigaction(SIGCHLD, &job->caller_sigchld, NULL);
-	sigprocmask(SIG_SETMASK, &job->caller_mask, NULL);
+	if (sigaction(SIGCHLD, &job->caller_sigchld, NULL) ||
+	    sigprocmask(SIG_SETMASK, &job->caller_mask, NULL))
+		return -errno;
 	return 0;
 }
 
@@ -54,6 +56,25 @@ static int add_layer(struct job *job, struct syscallbpf_object *obj)
 	return job->attachments[job->depth++] ? 0 : report(&err);
 }
 
+/* The terminal's signals are not passed on, and one that has come by now had nobody else to hit. */
+static bool was_cancelled(struct job *job)
+{
+	static const int numbers[] = { SIGINT, SIGQUIT, SIGHUP };
+	struct sigaction action;
+	sigset_t pending;
+
+	sigpending(&pending);
+	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++) {
+		if (sigismember(&pending, numbers[i]) &&
+		    !sigismember(&job->caller_mask, numbers[i]) &&
+		    !sigaction(numbers[i], NULL, &action) && action.sa_handler != SIG_IGN) {
+			job->status = W_EXITCODE(0, numbers[i]);
+			return true;
+		}
+	}
+	return false;
+}
+
 int job_start(struct job *job, struct syscallbpf_object *const objects[], size_t count,
 	      char *const argv[], struct syscallbpf_spawn_opts *opts)
 {
@@ -66,7 +87,7 @@ int job_start(struct job *job, struct syscallbpf_object *const objects[], size_t
 		if (add_layer(job, objects[i]))
 			return -1;
 	}
-	if (job_start_keeper(job))
+	if (job_start_keeper(job) || was_cancelled(job))
 		return -1;
 
 	opts->setup = restore_signals;
@@ -95,33 +116,81 @@ static void suffer(int number)
 	sigprocmask(SIG_BLOCK, &only, NULL);
 }
 
-/* A terminal signals the whole foreground group, but tells only the session's leader of a hang-up. */
-static bool is_for_the_command(const struct signalfd_siginfo *info)
+static bool is_in_job(const struct job *job, pid_t pid)
 {
+	const char *name = basename(syscallbpf_cgroup__path(job->cgroups[0]));
+	char path[64], *line = NULL;
+	bool found = false;
+	size_t room = 0;
+	FILE *file;
+
+	snprintf(path, sizeof(path), "/proc/%d/cgroup", pid);
+	file = fopen(path, "re");
+	while (file && !found && getline(&line, &room, file) > 0)
+		found = strstr(line, name);
+	if (file)
+		fclose(file);
+	free(line);
+	return found;
+}
+
+static bool is_for_the_command(const struct job *job, const struct signalfd_siginfo *info)
+{
+	int number = info->ssi_signo;
+
+	/* What the job itself sends us is meant for its parent, or has gone to the whole group. */
 	if (info->ssi_code != SI_KERNEL)
-		return info->ssi_pid != (__u32)getpid();
-	if (info->ssi_signo == SIGHUP || info->ssi_signo == SIGCONT)
+		return info->ssi_pid != (__u32)getpid() && !is_in_job(job, info->ssi_pid);
+	if (getpgid(job->pid) != getpgrp())
+		return true;
+	/* A terminal signals the whole group, but tells only the session's leader of a hang-up. */
+	if (number == SIGHUP || number == SIGCONT)
 		return getsid(0) == getpid();
-	return info->ssi_signo != SIGINT && info->ssi_signo != SIGQUIT &&
-	       info->ssi_signo != SIGTSTP && info->ssi_signo != SIGWINCH;
+	return number != SIGINT && number != SIGQUIT && number != SIGTSTP && number != SIGWINCH;
+}
+
+static bool has_the_terminal(void)
+{
+	int terminal = open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	bool ours = terminal >= 0 && tcgetpgrp(terminal) == getpgrp();
+
+	if (terminal >= 0)
+		close(terminal);
+	return ours;
+}
+
+/*
+ * A shell waits for us to stop as the command has. With none waiting we go on, since whoever
+ * stopped only the command will continue only the command.
+ */
+static void check_command(struct job *job)
+{
+	int status;
+
+	if (job->ended || waitpid(job->pid, &status, WNOHANG | WUNTRACED) <= 0)
+		return;
+	if (!WIFSTOPPED(status)) {
+		job->status = status;
+		job->ended = true;
+	} else if (job->asked_to_stop || has_the_terminal()) {
+		job->asked_to_stop = false;
+		suffer(WSTOPSIG(status) == SIGTSTP ? SIGTSTP : SIGSTOP);
+	}
 }
 
 static void handle(struct job *job, const struct signalfd_siginfo *info)
 {
 	int number = info->ssi_signo;
 
-	if (number == SIGCHLD) {
-		job->ended = job->ended || waitpid(job->pid, &job->status, WNOHANG) > 0;
+	job->asked_to_stop |= number == SIGTSTP;
+	if (number == SIGCHLD)
 		return;
-	}
-	if (job->ended)
-		job->interrupted |= number != SIGTSTP && number != SIGCONT && number != SIGWINCH;
-	/* A command that has left our process group hears nothing from the terminal. */
-	else if (is_for_the_command(info) ||
-		 (info->ssi_code == SI_KERNEL && getpgid(job->pid) != getpgrp()))
+	if (!job->ended && is_for_the_command(job, info))
 		kill(job->pid, number);
-	if (number == SIGTSTP)
+	else if (job->ended && number == SIGTSTP)
 		suffer(number);
+	else if (job->ended)
+		job->interrupted |= number != SIGCONT && number != SIGWINCH;
 }
 
 bool job_wait(struct job *job, int fd, int timeout_ms)
@@ -132,6 +201,7 @@ bool job_wait(struct job *job, int fd, int timeout_ms)
 
 	while (read(job->signals, &info, sizeof(info)) == sizeof(info))
 		handle(job, &info);
+	check_command(job);
 	return ready;
 }
 

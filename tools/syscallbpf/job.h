@@ -24,6 +24,7 @@ struct job {
 	pid_t pid; /* of the command */
 	bool exec_failed;
 	bool ended;
+	bool asked_to_stop; /* we have had a SIGTSTP, and the command has not stopped yet */
 	int status; /* as waitpid() gives it */
 	bool interrupted; /* a signal came when there was no command left to pass it to */
 };

@@ -30,6 +30,16 @@ static void close_inherited(void)
 		closedir(dir);
 }
 
+static void shun_the_oom_killer(void)
+{
+	FILE *score = fopen("/proc/self/oom_score_adj", "we");
+
+	if (score) {
+		fputs("-1000", score);
+		fclose(score);
+	}
+}
+
 __attribute__((noreturn)) static void keep(const struct syscallbpf_cgroup *cgroup, int parent)
 {
 	char nothing;
@@ -37,6 +47,7 @@ __attribute__((noreturn)) static void keep(const struct syscallbpf_cgroup *cgrou
 	setsid();
 	prctl(PR_SET_NAME, "sbpf-keeper");
 	close_inherited();
+	shun_the_oom_killer();
 	if (chdir("/"))
 		_exit(EXIT_FAILURE);
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 /* syscallbpf list */
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -31,18 +32,20 @@ static int add_link(void *rows, const struct syscallbpf_link_info *link)
 	return 0;
 }
 
-/* Removing a cgroup takes the syscall programs off it. */
-static bool is_active(const json_t *programs)
+static const char *state_of(const char *pin, const json_t *programs)
 {
+	char staging[PATH_MAX];
 	const json_t *program;
 	size_t i;
 
+	/* Removing a cgroup takes the syscall programs off it. */
 	json_array_foreach(programs, i, program) {
 		if (json_is_string(json_object_get(program, "hook")) &&
 		    !json_integer_value(json_object_get(program, "cgroup_id")))
-			return false;
+			return "defunct";
 	}
-	return true;
+	snprintf(staging, sizeof(staging), "%s~syscallbpf", pin);
+	return access(staging, F_OK) ? "active" : "switching";
 }
 
 static int add_pin(void *ctx, const char *path)
@@ -60,8 +63,7 @@ static int add_pin(void *ctx, const char *path)
 				       "pin", json_text(path), "object",
 				       json_text(syscallbpf_attachment__object_name(att)), "cgroup",
 				       json_text(syscallbpf_attachment__cgroup_path(att)), "state",
-				       is_active(programs) ? "active" : "defunct", "programs",
-				       programs)));
+				       state_of(path, programs), "programs", programs)));
 	else if (err.code != -ENOENT || !access(path, F_OK))
 		listing->failed = report(&err);
 	syscallbpf_attachment__close(att);

@@ -61,32 +61,40 @@ struct syscallbpf_object *open_object(const char *path, struct settings *setting
 	return obj;
 }
 
-int report_load(struct syscallbpf_object *obj, int ret, const struct syscallbpf_error *err)
+static int report_refusal(struct syscallbpf_object *obj, const struct syscallbpf_error *err)
 {
 	const char *log = syscallbpf_object__verifier_log(obj);
-	struct syscallbpf_program *prog;
 
-	if (ret && *log && getenv("SYSCALLBPF_VERBOSE"))
+	if (getenv("SYSCALLBPF_VERBOSE"))
 		print_lines(stderr, log);
-	if (ret)
-		report(err);
-	if (ret && *log && !getenv("SYSCALLBPF_VERBOSE"))
+	report(err);
+	if (*log && !getenv("SYSCALLBPF_VERBOSE"))
 		fputs("  SYSCALLBPF_VERBOSE=1 shows the verifier's whole log.\n", stderr);
-	if (ret)
-		return -1;
-
-	syscallbpf_object__for_each_program(prog, obj) {
-		if (syscallbpf_program__skipped(prog))
-			complain("skipping the optional %s(): this kernel lacks the hook \"%s\"",
-				 bpf_program__name(syscallbpf_program__bpf_program(prog)),
-				 syscallbpf_hook_name(syscallbpf_program__hook(prog)));
-	}
-	return 0;
+	return -1;
 }
 
-int load_object(struct syscallbpf_object *obj)
+int load_object(struct syscallbpf_object *obj, struct syscallbpf_attachment *replaced)
 {
+	struct syscallbpf_program *prog;
 	struct syscallbpf_error err;
+	bool skipped = false;
 
-	return report_load(obj, syscallbpf_object__load(obj, &err), &err);
+	if (replaced ? syscallbpf_object__load_for(obj, replaced, &err) :
+		       syscallbpf_object__load(obj, &err))
+		return report_refusal(obj, &err);
+
+	syscallbpf_object__for_each_program(prog, obj) {
+		if (!syscallbpf_program__skipped(prog))
+			continue;
+		complain("skipping the optional %s(): this kernel lacks the hook \"%s\"",
+			 bpf_program__name(syscallbpf_program__bpf_program(prog)),
+			 syscallbpf_hook_name(syscallbpf_program__hook(prog)));
+		skipped = true;
+	}
+	if (skipped || syscallbpf_object__link_count(obj, NULL) > 0)
+		return 0;
+	complain(
+		"%s: none of its programs would be attached. A section that starts with \"?\" is off; an optional one ends with it",
+		bpf_object__name(syscallbpf_object__bpf_object(obj)));
+	return -1;
 }

@@ -18,10 +18,10 @@ void settings_add(struct settings *settings, const char *text);
 /* Opens @path and applies @settings, which it frees. On failure it prints why and returns NULL. */
 struct syscallbpf_object *open_object(const char *path, struct settings *settings);
 
-/* Prints the result @ret of loading @obj: its failure, or the programs that were skipped. */
-int report_load(struct syscallbpf_object *obj, int ret, const struct syscallbpf_error *err);
-
-/* Loads @obj and reports on that. */
-int load_object(struct syscallbpf_object *obj);
+/*
+ * Loads @obj, with the maps of @replaced unless that is NULL, and names the programs that were
+ * skipped. It fails, and prints why, if nothing is left to attach for any other reason.
+ */
+int load_object(struct syscallbpf_object *obj, struct syscallbpf_attachment *replaced);
 
 #endif

@@ -20,7 +20,7 @@ static int run_under(const char *path, struct settings *settings, const char *us
 {
 	struct syscallbpf_object *obj = open_object(path, settings);
 	LIBBPF_OPTS(syscallbpf_spawn_opts, opts);
-	bool ready = obj && !(user && resolve_user(user, &opts)) && !load_object(obj);
+	bool ready = obj && !(user && resolve_user(user, &opts)) && !load_object(obj, NULL);
 	bool started = false;
 	struct job job;
 

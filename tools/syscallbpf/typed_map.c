@@ -31,8 +31,9 @@ int typed_map_open(struct typed_map *typed, struct syscallbpf_map *map)
 			 strerror(errno));
 		return -1;
 	}
-	typed->key = (struct value_type){ typed->btf, info->btf_key_type_id, info->key_size };
-	typed->value = (struct value_type){ typed->btf, info->btf_value_type_id, info->value_size };
+	typed->key = (struct value_type){ typed->btf, info->btf_key_type_id, info->key_size, true };
+	typed->value = (struct value_type){ typed->btf, info->btf_value_type_id, info->value_size,
+					    false };
 	return 0;
 }
 

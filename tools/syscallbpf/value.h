@@ -15,6 +15,7 @@ struct value_type {
 	const struct btf *btf;
 	__u32 id; /* 0 for bytes with no type */
 	size_t size;
+	bool is_key;
 };
 
 /* Fills type->size bytes at @data. On failure it prints why, after @label, and returns -1. */
@@ -45,6 +46,7 @@ struct address_form {
 	const char *example;
 	bool (*parse)(const char *text, void *data);
 	bool (*format)(const void *data, char *text, size_t size);
+	void (*make_key)(void *data); /* if several forms are one address */
 };
 
 const struct address_form *address_form(const char *type_name, size_t size);

@@ -96,6 +96,15 @@ static bool format_inet(const void *data, char *text, size_t size)
 	return parse_inet(text, &again) && !memcmp(&again, data, sizeof(again));
 }
 
+static void make_inet_key(void *data)
+{
+	struct syscallbpf_inet inet;
+
+	memcpy(&inet, data, sizeof(inet));
+	syscallbpf_inet_key(&inet);
+	memcpy(data, &inet, sizeof(inet));
+}
+
 static bool parse_unix(const char *text, void *data)
 {
 	struct syscallbpf_unix address = {};
@@ -123,14 +132,14 @@ static bool format_unix(const void *data, char *text, size_t size)
 }
 
 static const struct address_form forms[] = {
-	{ "in_addr", 4, "192.0.2.1", parse_in, format_in },
-	{ "in6_addr", 16, "2001:db8::1", parse_ip, format_in6 },
+	{ "in_addr", 4, "192.0.2.1", parse_in, format_in, NULL },
+	{ "in6_addr", 16, "2001:db8::1", parse_ip, format_in6, NULL },
 	{ "syscallbpf_ip", sizeof(struct syscallbpf_ip), "192.0.2.1 or 2001:db8::1", parse_ip,
-	  format_ip },
+	  format_ip, NULL },
 	{ "syscallbpf_inet", sizeof(struct syscallbpf_inet), "192.0.2.1:80 or [2001:db8::1]:80",
-	  parse_inet, format_inet },
+	  parse_inet, format_inet, make_inet_key },
 	{ "syscallbpf_unix", sizeof(struct syscallbpf_unix),
-	  "/run/app.sock or @name, of up to 108 bytes", parse_unix, format_unix },
+	  "/run/app.sock or @name, of up to 108 bytes", parse_unix, format_unix, NULL },
 };
 
 const struct address_form *address_form(const char *type_name, size_t size)

@@ -18,6 +18,7 @@ struct parser {
 	const struct btf *btf;
 	__u8 *data;
 	size_t size;
+	bool is_key;
 	int depth;
 	char where[512]; /* "label.member[3]" */
 };
@@ -196,9 +197,11 @@ static int parse_address(const struct parser *parser, const struct address_form 
 
 	trim(word, sizeof(word), text);
 	/* Spaces can be part of a socket's name. */
-	if (form->parse(strcmp(form->type_name, "syscallbpf_unix") ? word : text, data))
-		return 0;
-	return refuse(parser, "\"%s\" is not an address such as %s", word, form->example);
+	if (!form->parse(strcmp(form->type_name, "syscallbpf_unix") ? word : text, data))
+		return refuse(parser, "\"%s\" is not an address such as %s", word, form->example);
+	if (parser->is_key && form->make_key)
+		form->make_key(data);
+	return 0;
 }
 
 static int parse_any(struct parser *parser, __u32 id, struct value_bits at, const json_t *json);
@@ -307,7 +310,10 @@ static int parse_any(struct parser *parser, __u32 id, struct value_bits at, cons
 
 int value_parse(const struct value_type *type, const char *text, void *data, const char *label)
 {
-	struct parser parser = { .btf = type->btf, .data = data, .size = type->size };
+	struct parser parser = { .btf = type->btf,
+				 .data = data,
+				 .size = type->size,
+				 .is_key = type->is_key };
 	enum value_kind kind = value_shape(type->btf, type->id).kind;
 	json_auto_t *json = NULL;
 	json_error_t why;

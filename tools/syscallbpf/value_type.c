@@ -113,6 +113,6 @@ bool value_global_type(const struct btf *btf, const char *name, struct value_typ
 
 	if (size < 0 || btf_var(btf__type_by_id(btf, id))->linkage == BTF_VAR_STATIC)
 		return false;
-	*type = (struct value_type){ btf, btf__type_by_id(btf, id)->type, size };
+	*type = (struct value_type){ btf, btf__type_by_id(btf, id)->type, size, false };
 	return true;
 }

@@ -94,6 +94,7 @@ int process_start(struct process *process, const struct syscallbpf_cgroup *cgrou
 
 	spawn.setup = prepare_child;
 	spawn.setup_ctx = process;
+	spawn.setup_inside = true;
 	spawn.exec_failed = &exec_failed;
 	process->pid = syscallbpf_cgroup__spawn(cgroup, process->argv, &spawn, &error);
 	if (process->pid > 0)

@@ -185,7 +185,7 @@ Test(attaching, stock_programs_are_attached_pinned_replaced_and_detached_with_ou
 {
 	struct syscallbpf_object *obj = load_object(OBJECT("mixed"));
 	LIBBPF_OPTS(syscallbpf_attach_opts, further, .cgroup_only = true);
-	struct syscallbpf_attachment *att = attach(obj, PIN);
+	struct syscallbpf_attachment *att = attach(obj, PIN), *held;
 	int outer_fd = syscallbpf_cgroup__fd(outer), fd;
 	LIBBPF_OPTS(bpf_test_run_opts, run);
 
@@ -197,6 +197,7 @@ Test(attaching, stock_programs_are_attached_pinned_replaced_and_detached_with_ou
 
 	att = MUST(syscallbpf_attachment__open(PIN, &err));
 	expect_mixed(att, 1);
+	held = MUST(syscallbpf_attachment__open(PIN, &err));
 	fd = syscallbpf_attachment__open_program(att, "on_request", &err);
 	OK(bpf_prog_test_run_opts(fd, &run));
 	cr_assert_eq(run.retval, 42);
@@ -212,6 +213,7 @@ Test(attaching, stock_programs_are_attached_pinned_replaced_and_detached_with_ou
 	cr_assert_eq(probe(), UNHOOKED);
 	cr_assert_eq(bind_or_connect_error(bind), 0);
 	WAIT_UNTIL(listen_error(MARK) == 0);
+	syscallbpf_attachment__close(held);
 }
 
 static int describe(void *out, const struct syscallbpf_link_info *link)

@@ -56,6 +56,26 @@ Test(cgroups, even_the_execve_of_a_new_process_is_hooked_and_its_failure_reporte
 	syscallbpf_cgroup__close(child);
 }
 
+Test(cgroups, hooks_cannot_fake_the_change_of_user)
+{
+	LIBBPF_OPTS(syscallbpf_spawn_opts, opts, .set_user = true, .uid = 70001, .gid = 70001);
+	struct syscallbpf_cgroup *child = MUST(syscallbpf_cgroup__create(NULL, "child", &err));
+	struct syscallbpf_object *obj = load_object(OBJECT("fake_root"));
+	struct syscallbpf_attachment *att =
+		MUST(syscallbpf_object__attach_fd(obj, syscallbpf_cgroup__fd(child), NULL, &err));
+	char *argv[] = { "sh", "-c", "grep -q /child /proc/self/cgroup && ! [ -O / ]", NULL };
+	int status;
+
+	cr_assert_gt(syscallbpf_cgroup__spawn(child, argv, &opts, &err), 0, "%s", err.message);
+	cr_assert(wait(&status) > 0 && status == 0);
+	opts.setup_inside = true;
+	cr_assert_gt(syscallbpf_cgroup__spawn(child, argv, &opts, &err), 0, "%s", err.message);
+	cr_assert(wait(&status) > 0 && WEXITSTATUS(status) == 1, "here the hooks do see it");
+	syscallbpf_attachment__close(att);
+	syscallbpf_object__close(obj);
+	syscallbpf_cgroup__close(child);
+}
+
 Test(cgroups, a_tree_of_any_depth_is_removed_only_once_it_is_empty)
 {
 	struct syscallbpf_cgroup *top = MUST(syscallbpf_cgroup__create(NULL, "top", &err)), *again;

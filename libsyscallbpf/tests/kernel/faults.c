@@ -112,6 +112,33 @@ Test(faults, attach_leaves_no_link_pin_or_descriptor)
 	injector_stop();
 }
 
+static void try_pin_and_detach(enum fault_kind kind, unsigned int step, bool *struck)
+{
+	struct syscallbpf_attachment *att = attach(objs[1], NULL);
+	int ret;
+
+	injector_arm(kind, step);
+	ret = syscallbpf_attachment__pin(att, PIN, &err) ?:
+							   syscallbpf_attachment__detach(att, &err);
+	*struck = injector_disarm();
+	if (ret) {
+		expect_explained(*struck);
+		OK(syscallbpf_attachment__detach(att, &err));
+	}
+	syscallbpf_attachment__close(att);
+	cr_assert_eq(count_links(cgroup), 0, "step %u: %s", step, err.message);
+	cr_assert_leq(count_entries(BPFFS "/pins"), 0, "step %u: %s", step, err.message);
+}
+
+Test(faults, a_failed_pin_or_detach_can_be_finished_by_detaching)
+{
+	injector_start();
+	objs[1] = load_object(OBJECT("service1"));
+	at_each_step(try_pin_and_detach, 60, 1);
+	syscallbpf_object__close(objs[1]);
+	injector_stop();
+}
+
 static void expect_pinned(int release)
 {
 	struct syscallbpf_attachment *att = MUST(syscallbpf_attachment__open(PIN, &err));
@@ -122,11 +149,15 @@ static void expect_pinned(int release)
 	syscallbpf_attachment__close(att);
 }
 
+/* The loaded releases share their maps, but each has its own globals by now. */
+static const struct syscallbpf_replace_opts as_they_are = { .sz = sizeof(as_they_are),
+							    .fresh_maps = true };
+
 static void replace_with(struct syscallbpf_object *obj)
 {
 	syscallbpf_attachment__close(running);
 	running = MUST(syscallbpf_attachment__open(PIN, &err));
-	OK(syscallbpf_attachment__replace(running, obj, NULL, &err));
+	OK(syscallbpf_attachment__replace(running, obj, &as_they_are, &err));
 	syscallbpf_attachment__close(running);
 	running = NULL;
 }
@@ -146,7 +177,8 @@ static void try_replace_with(struct syscallbpf_object *obj, enum fault_kind kind
 	if (att && !obj)
 		opened = syscallbpf_object__open_file(OBJECT("service3"), NULL, &err);
 	if (att && (obj || opened))
-		ret = syscallbpf_attachment__replace(att, obj ?: opened, NULL, &err);
+		ret = syscallbpf_attachment__replace(att, obj ?: opened, obj ? &as_they_are : NULL,
+						     &err);
 	*struck = injector_disarm();
 	syscallbpf_attachment__close(att);
 	syscallbpf_object__close(opened);
@@ -181,9 +213,10 @@ static void start_releases(void)
 	objs[2] = open_object(OBJECT("service2"));
 	objs[3] = open_object(OBJECT("service3"));
 	running = attach(objs[1], PIN);
-	replace_with(objs[2]);
-	replace_with(objs[3]);
-	replace_with(objs[1]);
+	OK(syscallbpf_object__load_for(objs[2], running, &err));
+	OK(syscallbpf_object__load_for(objs[3], running, &err));
+	syscallbpf_attachment__close(running);
+	running = NULL;
 }
 
 static void end_releases(void)
@@ -226,7 +259,8 @@ static void expect_recovery(void)
 	int release = syscallbpf_attachment__object_name(att)[7] - '0';
 
 	injector_arm(FAIL_PIN, 1);
-	FAILS(syscallbpf_attachment__replace(att, objs[2], NULL, &err), ENOSPC, "cannot pin");
+	FAILS(syscallbpf_attachment__replace(att, objs[2], &as_they_are, &err), ENOSPC,
+	      "cannot pin");
 	syscallbpf_attachment__close(att);
 	WAIT_UNTIL(count_links(cgroup) == (release == 3 ? 4 : 3));
 	expect_pinned(release);
@@ -245,8 +279,8 @@ Test(faults, death_at_any_step_of_replace_leaves_the_hooks_on_and_the_next_repla
 		if (!child) {
 			running = syscallbpf_attachment__open(PIN, NULL);
 			injector_arm(DIE, 1 + step / 2);
-			_exit(!running ||
-			      syscallbpf_attachment__replace(running, objs[target], NULL, NULL));
+			_exit(!running || syscallbpf_attachment__replace(running, objs[target],
+									 &as_they_are, NULL));
 		}
 		cr_assert_eq(waitpid(child, &status, 0), child);
 		cr_assert_gt(probe(), 1000, "step %d", step);

@@ -18,6 +18,7 @@ Test(loading, the_kernel_has_every_hook_of_the_table_and_no_other)
 	syscallbpf_for_each_hook(hook)
 		cr_assert_eq(syscallbpf_kernel__has_hook(kernel, hook, &err), 1, "%#x", hook);
 	cr_assert_eq(syscallbpf_kernel__has_hook(kernel, __MAX_BPF_CGROUP_SYSCALL, &err), 0);
+	cr_assert_gt(syscallbpf_kernel__prog_type(kernel), BPF_PROG_TYPE_SYSCALL);
 	syscallbpf_kernel__close(kernel);
 }
 

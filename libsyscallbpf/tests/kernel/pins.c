@@ -42,6 +42,8 @@ Test(pins, a_pin_keeps_programs_maps_and_globals_until_it_is_detached)
 	OK(syscallbpf_attachment__get_global(att, "calls", &calls, sizeof(calls), &err));
 	cr_assert_eq(calls, 1);
 	map = MUST(syscallbpf_attachment__find_map(att, TABLE, &err));
+	syscallbpf_map__close(map);
+	cr_assert_eq(syscallbpf_map__key_size(map), 4);
 	OK(syscallbpf_map__lookup(map, &key, 4, &calls, 8, &err));
 	cr_assert_eq(calls, value);
 
@@ -93,6 +95,10 @@ Test(pins, a_bad_path_is_explained_and_only_whole_pins_are_listed)
 	cr_assert_eq(count_entries("/dev/shm/sdk"), -ENOENT);
 	REFUSES(syscallbpf_attachment__open(BPFFS "/pins/foreign", &err), EMEDIUMTYPE,
 		"not a pinned");
+
+	OK(chown(BPFFS "/pins/foreign", 70001, 0));
+	FAILS(syscallbpf_attachment__pin(att, BPFFS "/pins/foreign/a", &err), EACCES,
+	      "another user");
 
 	OK(chdir(BPFFS "/pins"));
 	OK(syscallbpf_attachment__pin(att, "a", &err));

@@ -136,6 +136,84 @@ Test(replacing, a_refused_object_or_a_stale_handle_changes_nothing)
 	syscallbpf_object__close(bad);
 }
 
+Test(replacing, a_tail_call_target_runs_only_when_called_and_a_global_follows_its_name)
+{
+	struct syscallbpf_object *first = load_object(OBJECT("tail1"));
+	struct syscallbpf_object *second = load_object(OBJECT("tail2"));
+	struct syscallbpf_attachment *att = attach(first, PIN);
+
+	cr_assert_eq(syscallbpf_object__link_count(first, &err), 1);
+	OK(syscallbpf_attachment__set_global(att, "answer", &(int){ 500 }, sizeof(int), &err));
+	cr_assert_eq(probe(), 500);
+	cr_assert_eq(probe_min(), UNHOOKED_MIN);
+
+	OK(syscallbpf_attachment__replace(att, second, NULL, &err));
+	FAILS(syscallbpf_attachment__replace(att, first, NULL, &err), EINVAL, "its own \"answer\"");
+	syscallbpf_attachment__close(att);
+	syscallbpf_object__close(second);
+	syscallbpf_object__close(first);
+	cr_assert_eq(probe(), 500);
+}
+
+Test(replacing, nothing_counted_during_the_load_is_lost_and_a_setting_waits_for_the_switch)
+{
+	struct syscallbpf_attachment *att = start(NULL);
+
+	for (int release = 2; release <= 3; release++) {
+		struct syscallbpf_object *obj = open_object(release == 2 ? OBJECT("service2") :
+									   OBJECT("service3"));
+		__u64 tunable = global(att, "tunable", 4);
+
+		OK(syscallbpf_object__set_global(obj, "tunable", &release, sizeof(release), &err));
+		OK(syscallbpf_object__load_for(obj, att, &err));
+		probe();
+		cr_assert_eq(global(att, "tunable", 4), tunable);
+		OK(syscallbpf_attachment__replace(att, obj, NULL, &err));
+		cr_assert_eq(global(att, "tunable", 4), (__u64)release);
+		cr_assert_eq(global(att, "calls", 8), release - 1ULL);
+		syscallbpf_object__close(obj);
+	}
+	syscallbpf_attachment__close(att);
+}
+
+/* For going back and forth between objects that share their maps but not their globals. */
+static const struct syscallbpf_replace_opts as_they_are = { .sz = sizeof(as_they_are),
+							    .fresh_maps = true };
+
+static void *replace_through_own_handles(void *obj)
+{
+	for (int done = 0; done < 15;) {
+		struct syscallbpf_attachment *att = syscallbpf_attachment__open(PIN, NULL);
+		int ret = att ? syscallbpf_attachment__replace(att, obj, &as_they_are, NULL) :
+				-errno;
+
+		syscallbpf_attachment__close(att);
+		if (ret && ret != -ESTALE)
+			return obj;
+		done += !ret;
+	}
+	return NULL;
+}
+
+Test(replacing, rival_replaces_of_one_pin_leave_one_whole_release)
+{
+	struct syscallbpf_object *objs[] = { load_object(OBJECT("service2")),
+					     load_object(OBJECT("service3")) };
+	pthread_t threads[2];
+	void *failed;
+
+	syscallbpf_attachment__close(start(PIN));
+	for (int i = 0; i < 2; i++)
+		OK(pthread_create(&threads[i], NULL, replace_through_own_handles, objs[i]));
+	for (int i = 0; i < 2; i++) {
+		OK(pthread_join(threads[i], &failed));
+		cr_assert_null(failed);
+		syscallbpf_object__close(objs[i]);
+	}
+	cr_assert_eq(count_links(cgroup), probe() == 1003 ? 4 : 3);
+	cr_assert_eq(count_entries(BPFFS "/pins"), 1);
+}
+
 static struct {
 	atomic_bool stop;
 	atomic_long calls;
@@ -155,16 +233,18 @@ static void *hammer(void *unused)
 	return unused;
 }
 
-static void *reopen(void *unused)
+static void *reopen(void *att)
 {
 	while (!load.stop) {
 		struct syscallbpf_map *map = syscallbpf_map__open_pinned(PIN, TABLE, NULL);
 
 		load.misses += !map;
 		syscallbpf_map__close(map);
+		load.misses += strncmp(syscallbpf_attachment__object_name(att), "service", 7) ||
+			       !syscallbpf_attachment__find_map(att, TABLE, NULL);
 		usleep(500);
 	}
-	return unused;
+	return NULL;
 }
 
 Test(replacing, no_call_goes_unhooked_and_no_reader_misses_the_pin)
@@ -178,9 +258,9 @@ Test(replacing, no_call_goes_unhooked_and_no_reader_misses_the_pin)
 	for (int i = 0; i < 3; i++)
 		OK(syscallbpf_attachment__replace(att, objs[i], NULL, &err));
 	OK(pthread_create(&threads[0], NULL, hammer, NULL));
-	OK(pthread_create(&threads[1], NULL, reopen, NULL));
+	OK(pthread_create(&threads[1], NULL, reopen, att));
 	for (int i = 0; i < 30 || load.calls < 20000; i++)
-		OK(syscallbpf_attachment__replace(att, objs[i % 3], NULL, &err));
+		OK(syscallbpf_attachment__replace(att, objs[i % 3], &as_they_are, &err));
 	load.stop = true;
 	OK(pthread_join(threads[0], NULL) || pthread_join(threads[1], NULL));
 

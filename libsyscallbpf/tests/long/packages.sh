@@ -39,5 +39,7 @@ tools/vm --no-build --fail-on-warning --timeout 1800 -- env PATH=/usr/sbin:/usr/
 	echo ok 4 the tutorial works from the packages, with pkg-config and with CMake >&3
 
 	dpkg --purge $(for deb in "$0"/*.deb; do dpkg-deb --field "$deb" Package; done)
-	! ls -d /usr/bin/syscallbpf /usr/include/syscallbpf* /usr/lib/*/*syscallbpf* 2>/dev/null | grep .
+	if ls -d /usr/bin/syscallbpf /usr/include/syscallbpf* /usr/lib/*/*syscallbpf* 2>/dev/null | grep .
+	then exit 1
+	fi
 	echo ok 5 purging them leaves nothing >&3' "$scratch"

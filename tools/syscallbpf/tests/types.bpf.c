@@ -64,6 +64,17 @@ MAP(rules, BPF_MAP_TYPE_HASH, struct syscallbpf_inet, struct rule);
 MAP(counters, BPF_MAP_TYPE_PERCPU_ARRAY, __u32, int);
 MAP(by_id, BPF_MAP_TYPE_HASH, __u64, int);
 
+SEC("cgroup/syscall_connect")
+int refuse_by_rule(struct bpf_cgroup_syscall_connect *ctx)
+{
+	struct syscallbpf_inet to;
+
+	if (syscallbpf_inet_destination(ctx, &to))
+		return BPF_SYSCALL_PASS;
+	syscallbpf_inet_key(&to);
+	return bpf_map_lookup_elem(&rules, &to) ? syscallbpf_deny(ctx, EDOM) : BPF_SYSCALL_PASS;
+}
+
 /* For the tracer: one raw rewrite, one raw answer and one changed result. */
 SEC("cgroup/syscall_raw/umask,mkdir")
 int before(struct bpf_cgroup_syscall_raw *ctx)

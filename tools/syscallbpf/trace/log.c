@@ -102,10 +102,8 @@ static void note_rewrite(struct thread *thread, const struct trace_event *after)
 	print_rewrite(thread->notes, thread->prefix, thread->before, after);
 }
 
-int trace_log_event(void *ctx, void *data, size_t size)
+void trace_log_event(struct trace_log *log, const struct trace_event *event, size_t size)
 {
-	const struct trace_event *event = data;
-	struct trace_log *log = ctx;
 	struct thread *thread;
 
 	/* In a pid namespace the kernel's numbers are not ours. The command's call is the first. */
@@ -120,7 +118,7 @@ int trace_log_event(void *ctx, void *data, size_t size)
 		thread->entry = copy_event(event, size);
 		if (is_call(event, "exit_group") || is_call(event, "exit")) {
 			end_call(log, thread, NULL);
-			return 0;
+			return;
 		}
 	}
 
@@ -134,7 +132,6 @@ int trace_log_event(void *ctx, void *data, size_t size)
 	else if (!thread->entry && event->after)
 		/* An io_uring worker's operation, or part of a call that is not traced. */
 		end_call(log, thread, NULL);
-	return 0;
 }
 
 static void show_waiting(const void *node, VISIT visit, void *ctx)

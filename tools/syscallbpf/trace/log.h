@@ -7,6 +7,8 @@
 #include <stdio.h>
 #include <sys/types.h>
 
+#include "event.h"
+
 struct trace_log {
 	FILE *out;
 	pid_t pid; /* of the command, whose lines have no prefix; set by the first event */
@@ -17,8 +19,7 @@ struct trace_log {
 	void *threads; /* a tsearch() tree */
 };
 
-/* A ring_buffer_sample_fn. */
-int trace_log_event(void *log, void *event, size_t size);
+void trace_log_event(struct trace_log *log, const struct trace_event *event, size_t size);
 
 /* Shows the calls that are still waiting, each once. */
 void trace_log_idle(struct trace_log *log);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 /* syscallbpf trace */
 #include <errno.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -16,6 +17,8 @@
 
 /* How long a call waits before it is shown as unfinished. */
 #define IDLE_MS 300
+/* Signals are passed on between polls, so a flood must not hold us in one. */
+#define EVENTS_AT_A_TIME 1000
 
 static const struct option options[] = {
 	{ "syscalls", required_argument, NULL, 'e' },
@@ -40,6 +43,7 @@ struct trace {
 	struct syscallbpf_object *before, *after;
 	struct syscallbpf_events *events;
 	struct trace_log log;
+	size_t budget; /* events left in this poll */
 };
 
 static void choose_syscalls(struct trace *trace, const char *list)
@@ -104,6 +108,14 @@ static void parse_arguments(struct trace *trace, int argc, char **argv)
 	trace->command = argv + optind;
 }
 
+static int on_event(void *ctx, void *event, size_t size)
+{
+	struct trace *trace = ctx;
+
+	trace_log_event(&trace->log, event, size);
+	return --trace->budget ? 0 : -EAGAIN;
+}
+
 static int prepare(struct trace *trace)
 {
 	struct syscallbpf_error err;
@@ -111,7 +123,7 @@ static int prepare(struct trace *trace)
 
 	if (trace->path) {
 		trace->opts.traced = open_object(trace->path, &trace->settings);
-		if (!trace->opts.traced || load_object(trace->opts.traced))
+		if (!trace->opts.traced || load_object(trace->opts.traced, NULL))
 			return -1;
 	}
 	if (trace->user && resolve_user(trace->user, &trace->spawn))
@@ -125,8 +137,7 @@ static int prepare(struct trace *trace)
 	trace->log.exit_is_rewritten = hook_is_used(trace->opts.traced,
 						    BPF_CGROUP_SYSCALL_RAW_EXIT);
 	ring = syscallbpf_object__find_map(trace->before, "events", &err);
-	trace->events = ring ? syscallbpf_events__open(ring, trace_log_event, &trace->log, &err) :
-			       NULL;
+	trace->events = ring ? syscallbpf_events__open(ring, on_event, trace, &err) : NULL;
 	if (!trace->events)
 		return report(&err);
 
@@ -146,6 +157,8 @@ static void follow(struct trace *trace, struct job *job)
 		if (!job_wait(job, syscallbpf_events__fd(trace->events), IDLE_MS))
 			trace_log_idle(&trace->log);
 		done = job->ended && (job->interrupted || job_is_empty(job));
+		/* Once the cgroup is empty, what is left in the ring is all there will be. */
+		trace->budget = done && !job->interrupted ? SIZE_MAX : EVENTS_AT_A_TIME;
 		syscallbpf_events__poll(trace->events, 0, NULL);
 		fflush(out);
 	} while (!done);

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../object.h"
 #include "../output.h"
 #include "signatures.h"
 #include "tracer.h"
@@ -83,6 +82,13 @@ static int share_map(struct syscallbpf_object *obj, struct syscallbpf_object *fr
 	return -1;
 }
 
+static int load(struct syscallbpf_object *obj)
+{
+	struct syscallbpf_error err;
+
+	return syscallbpf_object__load(obj, &err) ? report(&err) : 0;
+}
+
 static int set_up(struct syscallbpf_object *obj, struct syscallbpf_object *before,
 		  const struct tracer_opts *opts)
 {
@@ -97,8 +103,8 @@ static int set_up(struct syscallbpf_object *obj, struct syscallbpf_object *befor
 	if (after)
 		return share_map(obj, before, "events")	       ?:
 			       share_map(obj, before, "plans") ?:
-								 load_object(obj);
-	if (load_object(obj))
+								 load(obj);
+	if (load(obj))
 		return -1;
 	return fill_plans(obj, &err) ? report(&err) : 0;
 }

@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+import errno
 import json
+import socket
 import subprocess
 
 import pytest
@@ -93,6 +95,32 @@ def test_maps_and_globals_are_read_and_changed_by_type(sbpf, cgroup):
     assert "only before loading" in run("set", "limit", "4", status=1)
     assert "needs a KEY" in run("get", "rules", status=1)
     assert 'did you mean "number"?' in run("get", "nubmer", status=1)
+
+
+def test_an_address_key_matches_however_the_address_is_spelt(sbpf, cgroup):
+    def connect(family, address):
+        with socket.socket(family) as client:
+            return client.connect_ex(address)
+
+    sbpf("attach", sbpf.object("types"), cgroup)
+    sbpf("map", "set", "types", "rules", "[::ffff:127.0.0.1]:9", "{}")
+    sbpf("map", "set", "types", "rules", "[::1]:9", "{}")
+    (cgroup / "cgroup.procs").write_text("0")
+    try:
+        assert connect(socket.AF_INET, ("127.0.0.1", 9)) == errno.EDOM
+        assert connect(socket.AF_INET6, ("::ffff:127.0.0.1", 9)) == errno.EDOM
+        assert connect(socket.AF_INET6, ("::1", 9, 5, 1)) == errno.EDOM
+        assert connect(socket.AF_INET, ("127.0.0.1", 10)) == errno.ECONNREFUSED
+    finally:
+        (cgroup.parent / "cgroup.procs").write_text("0")
+
+
+def test_an_object_that_would_attach_nothing_neither_runs_nor_replaces(sbpf, cgroup):
+    off = sbpf.object("switched_off")
+    assert "none of its programs" in sbpf("run", off, "--", "true", status=125).stderr
+    sbpf("attach", "-n", "x", sbpf.object("uname-spoof"), cgroup)
+    assert "none of its programs" in sbpf("attach", "-rn", "x", off, cgroup, status=1).stderr
+    assert nodename_in(cgroup) == "spoofed"
 
 
 def test_probe_finds_every_hook(sbpf):

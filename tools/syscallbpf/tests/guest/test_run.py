@@ -61,6 +61,21 @@ def test_signals_reach_the_command_and_its_death_is_ours(sbpf, spoof):
         assert process.wait(120) == -signal.SIGTERM
 
 
+def test_a_signal_from_the_command_does_not_come_back(sbpf, spoof):
+    with start(sbpf, spoof, "kill -USR1 $PPID; echo ready; read -r line") as process:
+        process.terminate()
+        assert process.wait(120) == -signal.SIGTERM
+
+
+def test_run_stops_and_continues_with_its_command(sbpf, spoof):
+    with start(sbpf, spoof, "echo ready; read -r line; exit 4", process_group=0) as process:
+        process.send_signal(signal.SIGTSTP)
+        assert os.WSTOPSIG(os.waitpid(process.pid, os.WUNTRACED)[1]) == signal.SIGTSTP
+        process.send_signal(signal.SIGCONT)
+        process.communicate("go\n", timeout=120)
+        assert process.returncode == 4
+
+
 def test_the_command_gets_the_callers_signal_mask_and_dispositions(sbpf, spoof):
     def change():
         signal.signal(signal.SIGCHLD, signal.SIG_IGN)

@@ -81,6 +81,15 @@ def test_events_that_do_not_fit_are_counted_and_the_command_is_not_held_up(sbpf)
     assert re.search(r"[1-9]\d+ events were lost", done.stderr)
 
 
+def test_a_flood_does_not_keep_a_signal_from_the_command(sbpf):
+    flood = ["sh", "-c", "echo ready; exec yes >/dev/null"]
+    command = [sbpf.path, "trace", "-o", "/dev/null", "--", *flood]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        assert process.stdout.readline() == b"ready\n"
+        process.terminate()
+        assert process.wait(300) == -15
+
+
 def test_children_are_followed_and_a_waiting_call_is_shown(sbpf):
     command = [sbpf.path, "trace", "-e", "read", "--", "sh", "-c", "head -c 1 >/dev/null; kill $$"]
     with subprocess.Popen(
