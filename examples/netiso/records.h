@@ -46,7 +46,8 @@ struct netiso_pod {
 	__u64 log_ino; /* of its log, or 0 unless it is detached */
 	__u32 tag; /* its port space */
 	__u32 address_count;
-	__u32 reserved[8]; /* for a tenant and a policy, among others */
+	__u32 uts_ino; /* of the UTS namespace that it was started in */
+	__u32 reserved[7]; /* for a tenant and a policy, among others */
 	struct netiso_address addresses[NETISO_MAX_ADDRESSES];
 	char name[NETISO_MAX_NAME + 1];
 	char hostname[NETISO_MAX_HOSTNAME + 8];

@@ -14,6 +14,8 @@
 #include "command/fail.h"
 #include "pod/state.h"
 
+#define BOM "\xef\xbb\xbf"
+
 /* Returns the file's inode number, or 0 if it is missing or too large. */
 static __u64 read_copy(struct netiso_hosts_copy *copy)
 {
@@ -33,8 +35,11 @@ static __u64 read_copy(struct netiso_hosts_copy *copy)
 	fclose(file);
 	if (!whole)
 		return 0;
-	if (copy->size && copy->text[copy->size - 1] != '\n')
-		copy->text[copy->size++] = '\n';
+	/* After the pod's lines, a byte order mark would be in the middle of the file. */
+	if (copy->size >= sizeof(BOM) - 1 && !memcmp(copy->text, BOM, sizeof(BOM) - 1)) {
+		copy->size -= sizeof(BOM) - 1;
+		memmove(copy->text, copy->text + sizeof(BOM) - 1, copy->size);
+	}
 	return status.st_ino;
 }
 

@@ -27,7 +27,7 @@ int reaper_open(struct reaper *reaper)
 	struct syscallbpf_error error;
 	struct syscallbpf_map *ended;
 
-	if (node_connect(&reaper->node))
+	if (state_read(reaper->node.state_fd, &reaper->node.state) || node_connect(&reaper->node))
 		return -1;
 	reaper->pods = syscallbpf_map__open_pinned(PIN_PATH, "pods", &error);
 	ended = reaper->pods ? syscallbpf_map__open_pinned(PIN_PATH, "ended", &error) : NULL;
@@ -41,16 +41,28 @@ void reaper_catch_up(struct reaper *reaper)
 	syscallbpf_events__poll(reaper->ends, 0, NULL);
 }
 
-/* A cgroup's id is never used again, so this needs no lock. */
-static int drop_orphan(void *data, const void *tag __attribute__((unused)), const void *value)
+static bool has_lost_cgroup(const struct netiso_pod *pod)
 {
-	const struct netiso_pod *pod = value;
-	struct reaper *reaper = data;
 	struct stat status;
 
-	if (stat(pod_cgroup_path(pod->name).text, &status) ? errno == ENOENT :
-							     status.st_ino != pod->cgroup)
-		pod_release(&reaper->node, pod->cgroup);
+	if (stat(pod_cgroup_path(pod->name).text, &status))
+		return errno == ENOENT;
+	return status.st_ino != pod->cgroup;
+}
+
+/*
+ * A cgroup's id is never used again, so this needs no lock. An entry can be recycled while it is
+ * being copied out, so the decision is on a second look.
+ */
+static int drop_orphan(void *data, const void *tag __attribute__((unused)), const void *value)
+{
+	const struct netiso_pod *seen = value;
+	struct reaper *reaper = data;
+	struct netiso_pod pod;
+
+	if (has_lost_cgroup(seen) && pod_find_by_cgroup(&reaper->node, seen->cgroup, &pod) > 0 &&
+	    has_lost_cgroup(&pod))
+		pod_release(&reaper->node, pod.cgroup);
 	return 0;
 }
 

@@ -25,8 +25,6 @@ struct {
 
 #define LAST_TAG 0xfffffffe
 
-static const struct netiso_pod blank_pod;
-
 static __always_inline struct counters *node_counters(void)
 {
 	__u32 zero = 0;
@@ -169,14 +167,14 @@ static __always_inline int enrol(struct netiso_request *request)
 		return NETISO_OUT_OF_TAGS;
 	tag = next;
 
-	result = bpf_map_update_elem(&pods, &tag, &blank_pod, BPF_NOEXIST);
+	request->pod.tag = tag;
+	request->pod.uts_ino = current_uts_ino();
+	result = bpf_map_update_elem(&pods, &tag, &request->pod, BPF_NOEXIST);
 	if (result)
 		return result == -E2BIG ? NETISO_TOO_MANY_PODS : result;
 	pod = pod_of(tag);
 	if (!pod)
 		return -ENOENT;
-	*pod = request->pod;
-	pod->tag = tag;
 
 	result = take_addresses(pod, &detail);
 	if (!result)

@@ -107,24 +107,30 @@ static long check_control(__u32 step, struct walk *walk)
 	return walk->err != 0;
 }
 
-static __always_inline bool is_pod_datagram_socket(struct bpf_sock *sk)
+static __always_inline bool is_pod_inet_socket(struct bpf_sock *sk)
 {
 	__u32 family = syscallbpf_get(sk, family);
 
-	return (family == AF_INET || family == AF_INET6) &&
-	       syscallbpf_get(sk, type) == SOCK_DGRAM && socket_tag(sk);
+	return (family == AF_INET || family == AF_INET6) && socket_tag(sk);
+}
+
+/* A stream has no control message that names a device. */
+static __always_inline bool is_pod_datagram_socket(struct bpf_sock *sk)
+{
+	return syscallbpf_get(sk, type) == SOCK_DGRAM && is_pod_inet_socket(sk);
 }
 
 /* No control message is shorter than this. */
 #define CMSG_HEADER 16
 
-__noinline int check_datagram(struct bpf_cgroup_syscall_sendmsg *ctx)
+__noinline int check_message(struct bpf_cgroup_syscall_sendmsg *ctx)
 {
 	struct syscallbpf_inet peer;
 	struct walk walk = { .ctx = ctx };
 
+	/* On a stream too, which Fast Open connects by a send. */
 	if (!syscallbpf_inet_read(ctx, &peer) && needs_link(&peer.ip) &&
-	    is_pod_datagram_socket(ctx->sk))
+	    is_pod_inet_socket(ctx->sk))
 		return -ENETUNREACH;
 	if (ctx->data_len && is_pod_datagram_socket(ctx->sk))
 		bpf_loop(ctx->data_len / CMSG_HEADER, check_control, &walk, 0);
@@ -138,7 +144,7 @@ int check_send(struct bpf_cgroup_syscall_sendmsg *ctx)
 
 	if (!ctx->addrlen && !ctx->data_len)
 		return BPF_SYSCALL_PASS;
-	err = check_datagram(ctx);
+	err = check_message(ctx);
 	return err ? syscallbpf_deny(ctx, err) : BPF_SYSCALL_PASS;
 }
 

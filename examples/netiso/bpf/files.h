@@ -7,11 +7,9 @@
 #ifndef NETISO_BPF_FILES_H
 #define NETISO_BPF_FILES_H
 
-#include <linux/magic.h>
+#include "filesystems.h"
 #include "hostname.h"
 #include "procnet.h"
-
-#define CONFIGFS_MAGIC 0x62656570
 
 /* A longer path in /proc or /sys is refused. */
 #define MAX_PATH 320
@@ -165,34 +163,22 @@ __noinline int judge_log(struct bpf_cgroup_syscall_open_resolved *ctx)
 
 static __always_inline int judge_object(struct bpf_cgroup_syscall_open_resolved *ctx)
 {
-	__u64 ino;
-	__u32 dev;
+	__u32 magic = ctx->obj_magic, dev = ctx->obj_dev;
+	__u64 ino = ctx->obj_ino;
 
-	switch (ctx->obj_magic) {
-	case PROC_SUPER_MAGIC:
+	if (magic == PROC_SUPER_MAGIC)
 		return judge_proc(ctx);
-	case SYSFS_MAGIC:
+	if (magic == SYSFS_MAGIC)
 		return judge_sysfs(ctx);
-	case BINFMTFS_MAGIC:
-	case CGROUP_SUPER_MAGIC:
-	case CGROUP2_SUPER_MAGIC:
-	case CONFIGFS_MAGIC:
-	case EFIVARFS_MAGIC:
-	case SECURITYFS_MAGIC:
-		return writes(ctx) ? -EROFS : ALLOW;
-	case BPF_FS_MAGIC:
-	case DEBUGFS_MAGIC:
-	case TRACEFS_MAGIC:
+	if (is_hidden_filesystem(magic))
 		return -EACCES;
-	default:
-		dev = syscallbpf_get(ctx, obj_dev);
-		ino = syscallbpf_get(ctx, obj_ino);
-		if (dev == node.logs_dev)
-			return judge_log(ctx);
-		if (dev == node.state_dev && ino == node.state_file_ino)
-			return -EACCES;
-		return may_be_hosts(ino) ? judge_hosts(ctx) : ALLOW;
-	}
+	if (writes(ctx) && is_control_filesystem(magic))
+		return -EROFS;
+	if (dev == node.logs_dev)
+		return judge_log(ctx);
+	if (dev == node.state_dev && ino == node.state_file_ino)
+		return -EACCES;
+	return may_be_hosts(ino) ? judge_hosts(ctx) : ALLOW;
 }
 
 SEC("cgroup/syscall_open_resolved")

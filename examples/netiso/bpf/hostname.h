@@ -6,16 +6,21 @@
 #include "pods.h"
 #include "supply.h"
 
+/* Whether the caller's UTS namespace is one that it was given, and did not make. */
+static __always_inline bool shares_uts_namespace(const struct netiso_pod *pod)
+{
+	__u32 ino = current_uts_ino();
+
+	return ino == node.uts_ino || (pod && ino == pod->uts_ino);
+}
+
 SEC("cgroup/syscall_uname_exit")
 int show_hostname(struct bpf_cgroup_syscall_uname_exit *ctx)
 {
 	char *nodename = syscallbpf_array(ctx, nodename);
-	struct netiso_pod *pod;
+	struct netiso_pod *pod = pod_of(current_tag());
 
-	if (!nodename || !in_node_uts_namespace())
-		return BPF_SYSCALL_PASS;
-	pod = pod_of(current_tag());
-	if (pod)
+	if (nodename && pod && shares_uts_namespace(pod))
 		__builtin_memcpy(nodename, pod->hostname, sizeof(ctx->nodename));
 	return BPF_SYSCALL_PASS;
 }
@@ -24,14 +29,16 @@ int show_hostname(struct bpf_cgroup_syscall_uname_exit *ctx)
 SEC("cgroup/syscall_sethostname")
 int keep_hostname(struct bpf_cgroup_syscall_sethostname *ctx)
 {
-	return in_node_uts_namespace() ? syscallbpf_deny(ctx, EPERM) : BPF_SYSCALL_PASS;
+	if (shares_uts_namespace(pod_of(current_tag())))
+		return syscallbpf_deny(ctx, EPERM);
+	return BPF_SYSCALL_PASS;
 }
 
 __noinline int supply_hostname(struct bpf_cgroup_syscall_open_resolved *ctx)
 {
 	struct netiso_pod *pod = pod_of(current_tag());
 
-	if (!pod || !in_node_uts_namespace())
+	if (!pod || !shares_uts_namespace(pod))
 		return ALLOW;
 	return supply_line(ctx, "%s\n", pod->hostname);
 }
@@ -63,7 +70,7 @@ __noinline int supply_own_name(struct bpf_cgroup_syscall_open_resolved *ctx, str
 {
 	struct in6_addr ip;
 
-	if (!pod)
+	if (!pod || !bpf_strncmp(pod->hostname, sizeof("localhost"), "localhost"))
 		return 0;
 	ip = pod_address(pod, index)->ip;
 	if (ip_is4(&ip))
@@ -80,19 +87,22 @@ __noinline int object_is(struct bpf_cgroup_syscall_open_resolved *ctx,
 	       syscallbpf_str_equal(path, copy->path);
 }
 
-/* A pod reads /etc/hosts with lines for itself at the end. Inode numbers repeat; paths do not. */
+/* A pod reads /etc/hosts with lines for itself first. Inode numbers repeat; paths do not. */
 __noinline int judge_hosts(struct bpf_cgroup_syscall_open_resolved *ctx)
 {
 	struct netiso_pod *pod = pod_of(current_tag());
 	struct netiso_hosts *table = host_table();
 	struct netiso_hosts_copy *copy;
 
-	if (!pod || !table || writes(ctx))
+	if (!pod || !table)
 		return ALLOW;
 	copy = &table->copies[bounded(table->current, 2)];
 	if (!object_is(ctx, copy))
 		return ALLOW;
+	if (writes(ctx))
+		return -EROFS;
 
+	for_each_address(i, pod) supply_own_name(ctx, pod, i);
 	for (__u32 at = 0; at < sizeof(copy->text) && at < copy->size;
 	     at += BPF_SYSCALL_MAX_RECORD) {
 		__u64 size = copy->size - at;
@@ -101,7 +111,6 @@ __noinline int judge_hosts(struct bpf_cgroup_syscall_open_resolved *ctx)
 		bpf_syscall_reply(ctx, copy->text + at,
 				  size < BPF_SYSCALL_MAX_RECORD ? size : BPF_SYSCALL_MAX_RECORD);
 	}
-	for_each_address(i, pod) supply_own_name(ctx, pod, i);
 	return 0;
 }
 

@@ -8,6 +8,8 @@
 
 #define IOCTL_TYPE(cmd) ((cmd) >> 8 & 0xff)
 #define WIRELESS_IOC_TYPE 0x8b
+#define TIOCSTI 0x5412
+#define TIOCLINUX 0x541c
 
 struct ifreq {
 	union interface_name name;
@@ -191,16 +193,18 @@ int answer_ioctl(struct bpf_cgroup_syscall_ioctl *ctx)
 	__u32 tag, family;
 	int result;
 
+	/* These type into a terminal, which a pod shares with whoever started it. */
+	if (ctx->cmd == TIOCSTI || ctx->cmd == TIOCLINUX)
+		return syscallbpf_deny(ctx, EPERM);
 	if (!sk || !may_reach_device(ctx->cmd))
 		return BPF_SYSCALL_PASS;
 	tag = socket_tag(sk);
 	family = syscallbpf_get(sk, family);
-	if (!tag) {
-		/* Nobody chose to hand in the far end of a unix connection from the host. */
-		if (family != AF_UNIX || !in_node_netns(ctx))
-			return BPF_SYSCALL_PASS;
+	/* An accepted unix socket belongs to whoever connected, which may be the host. */
+	if (family == AF_UNIX && in_node_netns(ctx))
 		tag = current_tag();
-	}
+	else if (!tag)
+		return BPF_SYSCALL_PASS;
 	result = answer_device_ioctl(ctx, pod_of(tag), family);
 	return syscallbpf_answer(ctx, result);
 }

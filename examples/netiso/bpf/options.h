@@ -73,7 +73,7 @@ static __always_inline bool known_option(int level, int name)
 	case SOL_UDPLITE:
 		return name == UDP_CORK || name == UDPLITE_SEND_CSCOV ||
 		       name == UDPLITE_RECV_CSCOV || (name >= UDP_NO_CHECK6_TX && name <= UDP_GRO);
-	case SOL_TLS:
+	case SOL_TLS: /* NOLINT(bugprone-branch-clone): the two limits are equal by chance */
 		return name <= TLS_RX_EXPECT_NO_PAD;
 	case SOL_MPTCP:
 		return name <= MPTCP_FULL_INFO;

@@ -71,9 +71,9 @@ static __always_inline bool in_node_netns(void *ctx)
 	return bpf_get_netns_cookie(ctx) == node.netns_cookie;
 }
 
-static __always_inline bool in_node_uts_namespace(void)
+static __always_inline __u32 current_uts_ino(void)
 {
-	return bpf_get_current_task_btf()->nsproxy->uts_ns->ns.inum == node.uts_ino;
+	return bpf_get_current_task_btf()->nsproxy->uts_ns->ns.inum;
 }
 
 /* @index modulo @count, a power of two, in a form that clang cannot hide from the verifier. */
@@ -94,8 +94,10 @@ static __always_inline struct netiso_address *pod_address(struct netiso_pod *pod
 }
 
 /* Runs the next statement with @i set to the index of each of @pod's addresses. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): @i is a declarator */
 #define for_each_address(i, pod) \
 	for (__u32 i = 0; i < NETISO_MAX_ADDRESSES && i < (pod)->address_count; i++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* The index of @pod's first address of a family, or -1. */
 __noinline int first_address(struct netiso_pod *pod, bool is4)

@@ -39,10 +39,9 @@ static __always_inline int check_kind(void *ctx, __u32 family, __u32 type, __u32
 	/* The kernel refuses a type past the last as malformed. */
 	if (family == AF_UNIX || type > SOCK_PACKET)
 		return 0;
-	/* It knows no namespaces, so one of the pod's own would not confine it either. */
-	if (family == AF_VSOCK)
-		return EAFNOSUPPORT;
-	if (!in_node_netns(ctx))
+	/* Some families know no namespaces, so even in one of the pod's own there is a list. */
+	if (!in_node_netns(ctx) && (family == AF_INET || family == AF_INET6 ||
+				    family == AF_NETLINK || family == AF_PACKET))
 		return 0;
 
 	switch (family) {

@@ -6,8 +6,8 @@
 #ifndef NETISO_BPF_WALL_H
 #define NETISO_BPF_WALL_H
 
-#include <linux/magic.h>
-#include "pods.h"
+#include "filesystems.h"
+#include "hostname.h"
 #include <bpf/bpf_tracing.h>
 
 #define CLONE_INTO_CGROUP 0x200000000ULL
@@ -72,22 +72,39 @@ int BPF_PROG(wall_ptrace, struct task_struct *target)
 	return tag && task_tag(target) == tag ? 0 : -EPERM;
 }
 
+/* An overlay opens its layers' files inside the kernel, where no syscall hook sees it. */
+SEC("lsm/sb_kern_mount")
+int BPF_PROG(wall_overlay, struct super_block *filesystem)
+{
+	return filesystem->s_magic == OVERLAYFS_SUPER_MAGIC && confined() ? -EPERM : 0;
+}
+
 /* Whether @inode is netiso's, or one of the kernel's controls. */
 static __always_inline bool is_guarded(const struct inode *inode)
 {
-	unsigned long magic = inode->i_sb->s_magic;
 	__u32 dev = stat_dev(inode->i_sb->s_dev);
 
-	if (magic == BPF_FS_MAGIC || magic == CGROUP2_SUPER_MAGIC || magic == SYSFS_MAGIC ||
-	    dev == node.logs_dev)
+	if (is_control_filesystem(inode->i_sb->s_magic) || dev == node.logs_dev)
 		return true;
 	return dev == node.state_dev &&
 	       (inode->i_ino == node.state_directory_ino || inode->i_ino == node.state_file_ino);
 }
 
-static __always_inline int guard(const struct inode *inode)
+static __noinline int guard(const struct inode *inode)
 {
 	return inode && is_guarded(inode) && confined() ? -EROFS : 0;
+}
+
+/* An editor would save what the pod read, the pod's own lines included, as the host's file. */
+static __always_inline int guard_hosts(const struct dentry *dentry)
+{
+	const struct inode *inode = dentry->d_inode;
+	char name[sizeof("hosts") + 1] = {};
+
+	if (!inode || !may_be_hosts(inode->i_ino) || !confined())
+		return 0;
+	bpf_probe_read_kernel_str(name, sizeof(name), dentry->d_name.name);
+	return bpf_strncmp(name, sizeof(name), "hosts") ? 0 : -EROFS;
 }
 
 #define GUARD_DIRECTORY(hook)                              \
@@ -101,8 +118,25 @@ GUARD_DIRECTORY(create)
 GUARD_DIRECTORY(mkdir)
 GUARD_DIRECTORY(mknod)
 GUARD_DIRECTORY(symlink)
-GUARD_DIRECTORY(unlink)
 GUARD_DIRECTORY(rmdir)
+
+#define GUARD_ATTRIBUTES(hook)                                        \
+	SEC("lsm/inode_" #hook)                                       \
+	int BPF_PROG(wall_##hook, void *idmap, struct dentry *dentry) \
+	{                                                             \
+		return guard(dentry->d_inode);                        \
+	}
+
+GUARD_ATTRIBUTES(setxattr)
+GUARD_ATTRIBUTES(removexattr)
+GUARD_ATTRIBUTES(set_acl)
+GUARD_ATTRIBUTES(remove_acl)
+
+SEC("lsm/inode_unlink")
+int BPF_PROG(wall_unlink, struct inode *directory, struct dentry *dentry)
+{
+	return guard(directory) ?: guard_hosts(dentry);
+}
 
 SEC("lsm/inode_link")
 int BPF_PROG(wall_link, struct dentry *old, struct inode *directory)
@@ -114,8 +148,13 @@ SEC("lsm/inode_rename")
 int BPF_PROG(wall_rename, struct inode *from, struct dentry *old, struct inode *to,
 	     struct dentry *new)
 {
-	/* The last is for RENAME_EXCHANGE. */
-	return guard(from) ?: guard(old->d_inode) ?: guard(to) ?: guard(new->d_inode);
+	/* RENAME_EXCHANGE moves @new too. */
+	return guard(from)		   ?:
+		       guard(old->d_inode) ?:
+		       guard(to)	   ?:
+		       guard(new->d_inode) ?:
+		       guard_hosts(old)	   ?:
+					     guard_hosts(new);
 }
 
 /* Covers truncate(), chmod() and chown(). Entries of /proc/net keep a new mode for everyone. */

@@ -11,8 +11,6 @@
 #include "pod/address.h"
 #include "pod/pod.h"
 
-#define REBUILD "run \"netiso down --force\", then \"netiso up\""
-
 static int pass(const char *what, const char *detail)
 {
 	printf("ok: %s%s\n", what, detail);

@@ -58,8 +58,9 @@ static int upgrade(int state_fd, const struct state *state, const struct state *
 				range_format(&state->ranges[0]).text);
 	}
 	if (access(PIN_PATH, F_OK))
-		return fail("%s is gone; run \"netiso down --force\", then \"netiso up\"",
-			    PIN_PATH);
+		return fail("%s is gone; " REBUILD, PIN_PATH);
+	if (host_parent_cgroup() != state->parent_cgroup)
+		return fail("%s was removed; " REBUILD, CGROUP_PARENT);
 	if (host_make_directories() || programs_install(state))
 		return -1;
 	for (__u32 i = 0; i < state->range_count; i++) {
@@ -119,6 +120,7 @@ int command_up(int argc, char **argv)
 int command_down(int argc, char **argv)
 {
 	static const struct option options[] = { { "force", no_argument, NULL, 'f' }, {} };
+	struct state state;
 	bool force = false;
 	int fd;
 
@@ -128,6 +130,13 @@ int command_down(int argc, char **argv)
 		return -1;
 	if (geteuid())
 		return fail("this needs root");
+	if (force && !access(STATE_FILE, F_OK)) {
+		fd = state_open();
+		if (fd < 0 || state_read(fd, &state))
+			return -1;
+		close(fd);
+		node_kill_pods();
+	}
 	fd = host_lock_state();
 	return fd < 0 ? -1 : node_tear_down(fd, force) ?: host_remove_state();
 }

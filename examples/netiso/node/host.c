@@ -151,6 +151,13 @@ int host_remove_directories(void)
 	return remove_directory(LOGS_DIRECTORY) ?: remove_directory(CGROUP_PARENT);
 }
 
+__u64 host_parent_cgroup(void)
+{
+	struct stat status;
+
+	return stat(CGROUP_PARENT, &status) ? 0 : status.st_ino;
+}
+
 int host_remove_state(void)
 {
 	if (unlink(STATE_FILE))

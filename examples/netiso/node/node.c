@@ -36,6 +36,7 @@ int node_set_up(int state_fd, const struct state *state)
 	}
 	if (host_make_directories() || programs_install(state))
 		return -1;
+	done.parent_cgroup = host_parent_cgroup();
 
 	/* Each range is on file before it is touched, and reserved before it is routed. */
 	for (done.range_count = 0; done.range_count < state->range_count;) {
@@ -83,6 +84,15 @@ static int check_no_pods(void)
 			"%d pods are running, such as %s; remove them, or use \"netiso down --force\"",
 			census.running, census.example);
 	return 0;
+}
+
+void node_kill_pods(void)
+{
+	struct syscallbpf_cgroup *parent = syscallbpf_cgroup__open(CGROUP_PARENT, NULL);
+
+	if (parent)
+		syscallbpf_cgroup__kill(parent, NULL);
+	syscallbpf_cgroup__close(parent);
 }
 
 /* Nothing else is undone while a pod's process may live. */

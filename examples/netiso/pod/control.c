@@ -24,7 +24,12 @@ int node_connect(struct node *node)
 	if (node->control_fd < 0)
 		return fail("%s: %m; see \"netiso doctor\"", CONTROL_PIN);
 	node->parent = syscallbpf_cgroup__open(CGROUP_PARENT, &error);
-	return node->parent ? 0 : fail("%s; see \"netiso doctor\"", error.message);
+	if (!node->parent)
+		return fail("%s; " REBUILD, error.message);
+	/* No program is attached to a new cgroup of the same name, so its pods would be the host. */
+	if (syscallbpf_cgroup__id(node->parent) != node->state.parent_cgroup)
+		return fail("%s was removed and made again; " REBUILD, CGROUP_PARENT);
+	return 0;
 }
 
 int node_open(struct node *node, const char *name)

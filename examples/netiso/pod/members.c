@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "pod/pod.h"
 
@@ -23,4 +24,23 @@ void pod_for_each_process(const char *name, void (*visit)(pid_t pid, void *data)
 			visit(pid, data);
 	}
 	fclose(file);
+}
+
+bool pod_has_process(const char *name, pid_t pid)
+{
+	char path[sizeof("/proc/2147483647/cgroup")], wanted[sizeof(struct pod_path) + 8],
+		line[256];
+	bool found = false;
+	FILE *file;
+
+	snprintf(path, sizeof(path), "/proc/%d/cgroup", pid);
+	snprintf(wanted, sizeof(wanted), "0::%s\n",
+		 pod_cgroup_path(name).text + strlen(CGROUP_ROOT));
+	file = fopen(path, "re");
+	if (!file)
+		return false;
+	while (!found && fgets(line, sizeof(line), file))
+		found = !strcmp(line, wanted);
+	fclose(file);
+	return found;
 }

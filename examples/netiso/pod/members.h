@@ -3,9 +3,12 @@
 #ifndef NETISO_POD_MEMBERS_H
 #define NETISO_POD_MEMBERS_H
 
+#include <stdbool.h>
 #include <sys/types.h>
 
 /* Calls @visit for each process in the pod's own cgroup. A pod that has gone has none. */
 void pod_for_each_process(const char *name, void (*visit)(pid_t pid, void *data), void *data);
+
+bool pod_has_process(const char *name, pid_t pid);
 
 #endif /* NETISO_POD_MEMBERS_H */

@@ -72,7 +72,7 @@ struct syscallbpf_cgroup *pod_claim(struct node *node, struct netiso_pod *pod)
 }
 
 /* A cgroup's id is its inode number. */
-static __u64 cgroup_id(const char *name)
+__u64 pod_cgroup_id(const char *name)
 {
 	struct stat status;
 
@@ -81,7 +81,7 @@ static __u64 cgroup_id(const char *name)
 
 int pod_find(struct node *node, const char *name, struct netiso_pod *pod)
 {
-	return pod_find_by_cgroup(node, cgroup_id(name), pod);
+	return pod_find_by_cgroup(node, pod_cgroup_id(name), pod);
 }
 
 /* If that cannot be told, the pod counts as running, and keeps its addresses. */
@@ -115,7 +115,7 @@ int pod_reap(struct node *node, const char *name)
 
 	if (pod_is_running(name))
 		return 0;
-	if (pod_release(node, cgroup_id(name)))
+	if (pod_release(node, pod_cgroup_id(name)))
 		return -1;
 	if (rmdir(path.text) && errno != ENOENT && remove_tree(path.text))
 		return -1;

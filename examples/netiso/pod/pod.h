@@ -49,6 +49,9 @@ int pod_find_by_cgroup(struct node *node, __u64 cgroup, struct netiso_pod *pod);
 /* Drops the record of a cgroup, if it has one. */
 int pod_release(struct node *node, __u64 cgroup);
 
+/* 0 if there is no such cgroup. */
+__u64 pod_cgroup_id(const char *name);
+
 bool pod_is_running(const char *name);
 
 /* Removes the pod unless it is running. Returns 1 if the name is now free, 0 if not, or -1. */

@@ -63,6 +63,9 @@ static int prepare_child(void *data)
 	const struct process *process = data;
 	int err = limit_capabilities();
 
+	/* Or any set-uid program would lead back to root. */
+	if (!err && process->spawn.set_user && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
+		err = -errno;
 	if (!err && process->log_fd >= 0)
 		err = detach(process->log_fd);
 	sigaction(SIGCHLD, &process->callers_sigchld, NULL);

@@ -21,12 +21,15 @@
 #define STATE_FILE STATE_DIRECTORY "/state"
 #define LOGS_DIRECTORY STATE_DIRECTORY "/logs"
 
+#define REBUILD "run \"netiso down --force\", then \"netiso up\""
+
 struct state {
 	__u32 format;
 	__u32 ready; /* set last by "up", and cleared first by "down" */
 	__u64 netns_cookie;
 	__u32 range_count;
-	__u32 reserved[11];
+	__u32 reserved[9];
+	__u64 parent_cgroup; /* the id of the one that the programs are attached to */
 	struct netiso_range ranges[NETISO_MAX_RANGES];
 };
 

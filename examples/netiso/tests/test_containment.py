@@ -2,9 +2,11 @@
 """Each claim of docs/netiso-security.md about a pod's root."""
 
 import ctypes
+import fcntl
 import os
 import struct
 import subprocess
+import termios
 from pathlib import Path
 from socket import AF_INET, AF_INET6, AF_UNIX, SOCK_DGRAM, SOCK_STREAM
 
@@ -88,6 +90,33 @@ def test_root_cannot_touch_the_state(pods):
     assert pods.a(os.mkfifo, f"{STATE}/made") == "EROFS"
     status, text = pods.a.output("netiso", "rm", "b")
     assert (status, "outside any pod" in text) == (125, True)
+
+
+def test_root_cannot_change_attributes_or_other_control_file_systems(pods):
+    acl = struct.pack("I" + "HHi" * 3, 2, 1, 6, -1, 4, 6, -1, 32, 6, -1)
+    assert pods.a(os.setxattr, f"{STATE}/state", "system.posix_acl_access", acl) == "EROFS"
+    assert pods.a(os.setxattr, f"{PARENT}/b", "user.note", b"x") == "EROFS"
+    assert pods.a(os.removexattr, f"{PARENT}/b", "user.note") == "EROFS"
+    assert pods.a(os.mkdir, "/sys/kernel/tracing/instances/made") == "EROFS"
+    assert pods.a(os.chmod, "/sys/kernel/security/lsm", 0o444) == "EROFS"
+
+
+def test_root_cannot_type_into_its_terminal(pods):
+    def push_input():
+        master, slave = os.openpty()
+        try:
+            fcntl.ioctl(slave, termios.TIOCSTI, b"x")
+        finally:
+            os.close(master)
+            os.close(slave)
+
+    # Without the hook, a kernel that has TIOCSTI off would say EIO.
+    assert (pods.a(push_input), pods.host(push_input)) == ("EPERM", None)
+
+
+def test_a_user_gains_nothing_from_set_uid_programs(node):
+    command = ["--", "/bin/grep", "NoNewPrivs", "/proc/self/status"]
+    assert netiso("run", "--user=nobody", *command) == "NoNewPrivs:\t1\n"
 
 
 def test_root_cannot_touch_another_pods_log(pods):

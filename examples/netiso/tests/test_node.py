@@ -121,8 +121,9 @@ def test_addresses_are_safe_under_races_and_kills():
     empty = holdings()
     detached = ["run", "--detach"]
 
-    results = race(*[[*detached, "sleep", "1000"]] * 8)
-    assert results == [(0, "")] * 5 + [(125, "netiso: no address is free in 10.9.0.0/29\n")] * 3
+    # Each ps sweeps, and must take nothing from a pod that is starting.
+    results = race(*[[*detached, "sleep", "1000"], ["ps"]] * 8)
+    assert results == [(0, "")] * 13 + [(125, "netiso: no address is free in 10.9.0.0/29\n")] * 3
     pods = json.loads(netiso("ps", "--json"))
     assert sorted(pod["addresses"] for pod in pods) == [[f"10.9.0.{n}"] for n in range(2, 7)]
     netiso("rm", *(pod["name"] for pod in pods))
@@ -210,3 +211,29 @@ def test_up_recovers_from_a_killed_up_and_down_from_lost_pins():
     assert "netiso doctor" in failure("run", "true")
     netiso("down")
     assert host_state() == before
+
+
+def test_no_pod_starts_under_a_parent_cgroup_that_was_made_again():
+    netiso("up")
+    PARENT.rmdir()
+    assert "was removed" in failure("up")
+    PARENT.mkdir()
+    assert "was removed" in failure("up")
+    assert "removed and made again" in failure("run", "--", "true")
+
+
+def test_rm_and_down_get_past_commands_that_are_stuck():
+    def stick(name):
+        """A frozen pod, and an exec that holds its name's lock for as long as it is."""
+        start(name)
+        (PARENT / name / "cgroup.freeze").write_text("1")
+        stuck = subprocess.Popen(["netiso", "exec", name, "--", "true"])
+        wait_until(lambda: len((PARENT / name / "cgroup.procs").read_text().split()) == 2)
+        return stuck
+
+    netiso("up")
+    with stick("one"), subprocess.Popen(["netiso", "rm", "--timeout=3600", "one"]) as patient:
+        netiso("rm", "--timeout=0", "one")
+        patient.wait(60)
+    with stick("two"):
+        netiso("down", "--force")

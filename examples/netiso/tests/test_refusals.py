@@ -117,6 +117,15 @@ def test_nothing_is_sent_to_a_whole_link_of_the_host(pods, device, port, family,
         assert (sock.sendto(b"x", to), sock.connect(to)) == (sent, connected)
 
 
+@pytest.mark.parametrize("protocol", [0, socket.IPPROTO_MPTCP], ids=["tcp", "mptcp"])
+def test_fast_open_cannot_reach_a_host_link(pods, device, port, protocol):
+    server = pods.host.server(AF_INET6, socket.SOCK_STREAM, ("::", port))
+    sock = pods.a.socket(AF_INET6, socket.SOCK_STREAM, protocol)
+    assert sock.sendto(b"x", socket.MSG_FASTOPEN, (LINK6, port, 0, device)) == "ENETUNREACH"
+    assert sock.getsockopt(SOL_SOCKET, 62) == 0
+    assert not server.has_input()
+
+
 def test_a_scope_cannot_bind_to_a_host_device(pods, device, port):
     address = ("ff02::123", port, 0, device)
     assert pods.a.socket(AF_INET6, SOCK_DGRAM).bind(address) in ("ENODEV", "EADDRNOTAVAIL")
@@ -151,6 +160,14 @@ def test_a_connection_from_the_host_is_no_way_to_its_devices(pods, device, tmp_p
     server = pods.a.server(socket.AF_UNIX, socket.SOCK_STREAM, path)
     pods.host.socket(socket.AF_UNIX).connect(path)
     assert pods.a(ask, server.accept()[0], 0x8933, DEVICE) == "ENODEV"
+
+
+def test_a_connection_from_another_pod_does_not_show_its_address(pods, tmp_path):
+    path = str(tmp_path / "socket")
+    server = pods.a.server(socket.AF_UNIX, socket.SOCK_STREAM, path)
+    pods.b.socket(socket.AF_UNIX).connect(path)
+    hardware = pods.a(ask, server.accept()[0], 0x8927, "eth0")[20:24]
+    assert socket.inet_ntoa(hardware) == pods.a.addresses[AF_INET]
 
 
 def test_netlink_changes_and_other_queries_are_refused(pods, privileged, device):
@@ -192,6 +209,13 @@ def test_a_mount_does_not_uncover_them(pods, device, tmp_path):
     command = ["unshare", "--user", "--map-root-user", "--mount", "sh", "-c", script, str(tmp_path)]
     assert pods.host.output(*command)[0] == 0
     assert pods.a.output(*command) == (1, f"cat: {tmp_path}/address: Permission denied\n")
+
+
+def test_an_overlay_cannot_be_mounted(pods):
+    script = "mount -t overlay -o lowerdir=/sys/devices/virtual:/run/lock overlay /mnt"
+    command = ["unshare", "--user", "--map-root-user", "--mount", "sh", "-c", script]
+    assert pods.host.output(*command) == (0, "")
+    assert "permission denied" in pods.a.output(*command)[1]
 
 
 def test_a_nested_namespace_does_not_uncover_them(pods):

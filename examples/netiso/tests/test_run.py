@@ -135,6 +135,8 @@ def test_hostname_is_the_name_unless_given():
     assert netiso("run", "--name", "web", "--", "hostname") == "web\n"
     longest = "h" * 60 + ".org"
     assert netiso("run", "--hostname", longest, "--", "uname", "-n") == longest + "\n"
+    from_a_unit = ["unshare", "--uts", "netiso", "run", "--hostname=given", "--", "hostname"]
+    assert subprocess.check_output(from_a_unit) == b"given\n"
 
 
 @pytest.mark.parametrize(

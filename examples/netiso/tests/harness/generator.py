@@ -67,12 +67,8 @@ def generate(seed, length):
 
 
 def is_known_to_differ(source, destination):
-    """The refusals that docs/port-space.md lists, or whose errno differs."""
-    if ":" not in source or destination.startswith("::ffff:"):
-        return False
-    if source == "::1":
-        return destination not in ("::", "::1")
-    return source.startswith("::ffff:")
+    """A namespace sends from ::1 for the receiver to drop, and a port space refuses."""
+    return source == "::1" and destination not in ("::", "::1") and "." not in destination
 
 
 def perform(sock, verb, arguments):
