@@ -79,6 +79,37 @@ ROAD_TEST(setsockopt, still_follows_a_pointer_inside_a_value_that_was_read)
 	ASSERT(!is_readable(fd));
 }
 
+/* Linux stores the label that it chose in the value that it was given. */
+TEST(setsockopt_still_writes_back_to_a_value_that_was_read)
+{
+	enum {
+		FLOWLABEL_MGR = 32,
+		CREATE = 1,
+		EXCLUSIVE = 1
+	};
+	struct {
+		struct in6_addr destination;
+		__u32 label;
+		__u8 action, share;
+		__u16 flags, expires, linger;
+		__u32 padding;
+	} request = { IN6ADDR_LOOPBACK_INIT, .share = EXCLUSIVE, .flags = CREATE };
+	int fd = ASSERT_OK(socket(AF_INET6, SOCK_DGRAM, 0));
+
+	for (int reads = 0; reads <= 1; reads++) {
+		struct script *entry = PUPPET(SETSOCKOPT);
+
+		if (reads)
+			script_read(entry);
+		test_context("the program %s", reads ? "reads" : "only passes");
+		request.label = 0;
+		ASSERT_EQ(CALL(setsockopt, fd, IPPROTO_IPV6, FLOWLABEL_MGR, &request,
+			       sizeof(request)),
+			  0);
+		ASSERT_NE(request.label, 0);
+	}
+}
+
 ROAD_TEST(setsockopt, cannot_be_dodged_with_a_long_or_unreadable_value)
 {
 	static int huge[40000] = { 3 };
