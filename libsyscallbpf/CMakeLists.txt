@@ -12,6 +12,7 @@ add_library(syscallbpf_objects OBJECT
 	src/globals.c
 	src/hooks.c
 	src/image.c
+	src/image_btf.c
 	src/inherit.c
 	src/keep.c
 	src/kernel.c

@@ -60,7 +60,7 @@ static Elf64_Shdr section_at(const struct sbpf_image *image, const Elf64_Ehdr *h
 	return section;
 }
 
-static bool scan_sections(struct sbpf_image *image, const Elf64_Ehdr *header)
+static bool scan_sections(const struct sbpf_image *image, const Elf64_Ehdr *header, Elf64_Shdr *btf)
 {
 	Elf64_Shdr names;
 
@@ -74,13 +74,14 @@ static bool scan_sections(struct sbpf_image *image, const Elf64_Ehdr *header)
 	for (int i = 0; i < header->e_shnum; i++) {
 		Elf64_Shdr section = section_at(image, header, i);
 
-		if (section.sh_type != SHT_NOBITS &&
-		    !holds(image, section.sh_offset, section.sh_size))
+		if (section.sh_type == SHT_NOBITS)
+			continue;
+		if (!holds(image, section.sh_offset, section.sh_size))
 			return false;
 		if ((__u64)section.sh_name + sizeof(".BTF") <= names.sh_size &&
 		    !memcmp(image->data + names.sh_offset + section.sh_name, ".BTF",
 			    sizeof(".BTF")))
-			image->has_btf = true;
+			*btf = section;
 	}
 	return true;
 }
@@ -95,6 +96,7 @@ static int truncated(const struct sbpf_image *image, const char *label,
 
 int sbpf_image_check(struct sbpf_image *image, const char *label, struct syscallbpf_error *err)
 {
+	Elf64_Shdr btf = {};
 	Elf64_Ehdr header;
 
 	if (!image->size)
@@ -114,5 +116,10 @@ int sbpf_image_check(struct sbpf_image *image, const char *label, struct syscall
 		return sbpf_fail(err, -ENOEXEC,
 				 "%s: an ELF file for machine %u, not a BPF object; " COMPILE_HINT,
 				 label, header.e_machine);
-	return scan_sections(image, &header) ? 0 : truncated(image, label, err);
+	if (!scan_sections(image, &header, &btf))
+		return truncated(image, label, err);
+	image->has_btf = btf.sh_size;
+	if (!image->has_btf)
+		return 0;
+	return sbpf_image_check_btf(image->data + btf.sh_offset, btf.sh_size, label, err);
 }

@@ -15,4 +15,8 @@ struct sbpf_image {
 int sbpf_image_read(struct sbpf_image *image, const char *path, struct syscallbpf_error *err);
 int sbpf_image_check(struct sbpf_image *image, const char *label, struct syscallbpf_error *err);
 
+/* image_btf.c */
+int sbpf_image_check_btf(const void *data, size_t size, const char *label,
+			 struct syscallbpf_error *err);
+
 #endif

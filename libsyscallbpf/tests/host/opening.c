@@ -92,16 +92,17 @@ Test(opening, the_other_byte_order_is_refused)
 	free(bytes);
 }
 
-Test(opening, any_damage_to_the_elf_header_opens_or_is_explained)
+Test(opening, any_damaged_byte_opens_or_is_explained)
 {
 	unsigned int seed = 1, refused = 0;
 
-	for (int round = 0; round < 2000; round++) {
+	for (int round = 0; round < 4000; round++) {
 		size_t size;
 		char *bytes = copy_of_service(&size);
 		struct syscallbpf_object *obj;
+		size_t at = rand_r(&seed) % (round % 2 ? size : 64);
 
-		bytes[rand_r(&seed) % 64] = rand_r(&seed);
+		bytes[at] = rand_r(&seed);
 		err.message[0] = '\0';
 		obj = syscallbpf_object__open_mem(bytes, size, NULL, &err);
 		if (!obj && !strstr(err.message, "object: "))
