@@ -100,6 +100,40 @@ HELPER_TEST(reading_stays_within_the_length)
 	}
 }
 
+HELPER_TEST(a_key_keeps_only_what_picks_the_destination)
+{
+	static const struct {
+		const char *dialled, *stored;
+		__u32 scope_id;
+	} cases[] = {
+		{ "192.0.2.1", "192.0.2.1" },	  { "::ffff:192.0.2.1", "192.0.2.1" },
+		{ "2001:db8::1", "2001:db8::1" }, { "fec0::1", "fec0::1" },
+		{ "ff05::1", "ff05::1" },	  { "fe80::1", "fe80::1", 6 },
+		{ "ff02::1", "ff02::1", 6 },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct bpf_cgroup_syscall_connect ctx = {};
+		struct syscallbpf_inet want;
+		union name name;
+
+		test_context("%s", cases[i].dialled);
+		ctx.addrlen = parse(&name, cases[i].dialled);
+		if (name.any.sa_family == AF_INET6) {
+			name.in6.sin6_flowinfo = htonl(5);
+			name.in6.sin6_scope_id = 6;
+		}
+		memcpy(ctx.ss_data, &name, sizeof(name));
+		RUN("read_key", &ctx, NULL);
+
+		parse(&name, cases[i].stored);
+		want = to_inet(&name);
+		want.scope_id = cases[i].scope_id;
+		ASSERT_EQ(address->result, 0);
+		ASSERT_MEMEQ(&address->inet, &want, sizeof(want));
+	}
+}
+
 HELPER_TEST(writing_gives_the_sockaddr_of_the_family)
 {
 	static const char *const ips[] = { "192.0.2.9", "::ffff:192.0.2.9", "fe80::1:2" };

@@ -43,3 +43,7 @@ def test_a_program_in_the_folder_runs_and_finds_its_files(shell, tmp_path):
 
 def test_a_folder_with_a_longer_name_is_left_alone(shell):
     assert shell("cat ${OLD}er/file") == "neighbour"
+
+
+def test_a_new_link_into_the_folder_leads_to_the_same_file(shell):
+    assert shell("ln -s $OLD/file ${OLD}er/link; cat ${OLD}er/link") == "moved here"

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 import socket
+import subprocess
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -40,6 +41,12 @@ def test_curl_reaches_the_other_address(hooked, port, dialled, real):
     assert hooked("curl", "-sS", f"http://{dialled}:81/", settings=settings) == str(port)
 
 
+def test_a_link_local_target_keeps_its_scope(hooked, port):
+    subprocess.run(["ip", "address", "replace", "fe80::1/64", "dev", "lo", "nodad"], check=True)
+    settings = {"from": "[::1]:81", "to": f"[fe80::1%{socket.if_nametoindex('lo')}]:{port}"}
+    assert hooked("curl", "-sS", "http://[::1]:81/", settings=settings) == str(port)
+
+
 def test_getpeername_shows_the_address_dialled_on_every_road(python):
     script = """
 plain, mapped, fast = socket(), socket(AF_INET6), socket()
@@ -74,3 +81,18 @@ s.connect(("127.0.0.1", {port}))
 print(*s.getpeername())
 """
     assert python(script) == f"127.0.0.2 81\n127.0.0.1 {port}"
+
+
+def test_a_udp_wildcard_is_left_for_linux_to_resolve(hooked, port):
+    script = """
+from socket import *
+s = socket(AF_INET, SOCK_DGRAM)
+s.bind(("127.255.255.255", 0))
+s.connect(("0.0.0.0", 81))
+print(*s.getpeername())
+"""
+    command = [sys.executable, "-Sc", script]
+    settings = {"from": "127.0.0.2:81", "to": f"127.0.0.1:{port}"}
+    assert (
+        hooked(*command, settings=settings) == subprocess.check_output(command, text=True).strip()
+    )

@@ -49,6 +49,17 @@ int read_result(struct bpf_cgroup_syscall_recvmsg_exit *ctx)
 	return BPF_SYSCALL_PASS;
 }
 
+SEC("cgroup/syscall_connect")
+int read_key(struct bpf_cgroup_syscall_connect *ctx)
+{
+	struct syscallbpf_inet key;
+
+	address.result = syscallbpf_inet_read(ctx, &key);
+	syscallbpf_inet_key(&key);
+	address.inet = key;
+	return BPF_SYSCALL_PASS;
+}
+
 SEC("cgroup/syscall_accept_exit")
 int write_inet(struct bpf_cgroup_syscall_accept_exit *ctx)
 {
