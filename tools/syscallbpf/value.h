@@ -71,6 +71,9 @@ struct value_bits {
 struct value_bits value_member_bits(const struct btf_type *type, int index);
 /* The bits of a scalar: 1 to 64. */
 unsigned int value_width(const struct value_shape *shape, struct value_bits at);
+__u64 value_mask(unsigned int bits);
+/* Reverses the bytes of a @value that is @bits wide. */
+__u64 value_swap(__u64 value, unsigned int bits);
 bool value_fits(const struct value_shape *shape, struct value_bits at, size_t container_size);
 const char *value_enumerator(const struct btf *btf, const struct value_shape *shape, int index,
 			     __u64 *number);

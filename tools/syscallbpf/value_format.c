@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 /* From the bytes of a value to JSON, in a form that value_parse() reads back. */
-#include <byteswap.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -38,12 +37,12 @@ static json_t *format_scalar(const struct source *source, const struct value_sha
 			     struct value_bits at)
 {
 	unsigned int bits = value_width(shape, at);
-	__u64 all = ~0ULL >> (64 - bits), value = 0, named;
+	__u64 all = value_mask(bits), value = 0, named;
 
 	for (unsigned int i = 0; i < bits; i++)
 		value |= (__u64)(source->data[(at.offset + i) / 8] >> (at.offset + i) % 8 & 1) << i;
 	if (shape->big_endian && !at.size)
-		value = bswap_64(value) >> (64 - bits);
+		value = value_swap(value, bits);
 
 	if (shape->kind == VALUE_BOOL)
 		return json_boolean(value);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 /* From text to the bytes of a value. */
 #include <arpa/inet.h>
-#include <byteswap.h>
 #include <ctype.h>
 #include <errno.h>
 #include <stdarg.h>
@@ -120,7 +119,7 @@ static int store_number(struct parser *parser, const struct value_shape *shape,
 			struct value_bits at, struct number number)
 {
 	unsigned int bits = value_width(shape, at);
-	__u64 all = ~0ULL >> (64 - bits), value;
+	__u64 all = value_mask(bits), value;
 	__u64 max = shape->is_signed && shape->kind != VALUE_ENUM ? all >> 1 : all;
 	__u64 min = shape->is_signed ? (all >> 1) + 1 : 0;
 
@@ -132,7 +131,7 @@ static int store_number(struct parser *parser, const struct value_shape *shape,
 			      max);
 	value = number.negative ? -number.magnitude : number.magnitude;
 	if (shape->big_endian && !at.size)
-		value = bswap_64(value) >> (64 - bits);
+		value = value_swap(value, bits);
 	for (unsigned int i = 0; i < bits; i++) {
 		__u8 *byte = &parser->data[(at.offset + i) / 8], bit = 1 << (at.offset + i) % 8;
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 /* What a BTF type means for a value's text. */
+#include <byteswap.h>
 #include <string.h>
 
 #include "value.h"
@@ -81,6 +82,16 @@ struct value_bits value_member_bits(const struct btf_type *type, int index)
 unsigned int value_width(const struct value_shape *shape, struct value_bits at)
 {
 	return at.size ?: 8 * shape->size;
+}
+
+__u64 value_mask(unsigned int bits)
+{
+	return ~0ULL >> (64 - bits);
+}
+
+__u64 value_swap(__u64 value, unsigned int bits)
+{
+	return bswap_64(value) >> (64 - bits);
 }
 
 bool value_fits(const struct value_shape *shape, struct value_bits at, size_t container_size)
