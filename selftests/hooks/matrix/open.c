@@ -286,6 +286,27 @@ TEST(open_resolved_content_is_sealed_and_works_on_every_reading_call)
 	ASSERT_LT(truncate(again, 0), 0);
 }
 
+TEST(open_resolved_content_passes_for_the_file_that_it_replaces)
+{
+	struct stat real, st;
+	int fd;
+
+	road.call = CALL_open;
+	write_file("file", "text");
+	ASSERT_OK(chown("file", 12, 34));
+	real = stat_of("file");
+	supply_content();
+	fd = road_open("file", O_RDONLY, 0);
+	ASSERT_OK(fstat(fd, &st));
+	ASSERT_EQ(st.st_dev, real.st_dev);
+	ASSERT_EQ(st.st_ino, real.st_ino);
+	ASSERT_EQ(st.st_mode, real.st_mode);
+	ASSERT_EQ(st.st_uid, 12);
+	ASSERT_EQ(st.st_gid, 34);
+	ASSERT_EQ(st.st_size, 16);
+	ASSERT_ERRNO(fchmod(fd, 0777), EPERM);
+}
+
 TEST(open_resolved_content_never_opens_the_object)
 {
 	struct stat st;

@@ -2,12 +2,11 @@
 /* The hooks on paths and on opening them. */
 #include <linux/audit.h>
 #include <linux/fcntl.h>
-#include <linux/highmem.h>
 #include <linux/namei.h>
-#include <linux/shmem_fs.h>
 
 #include "../../../fs/internal.h"
 #include "run.h"
+#include "supply.h"
 
 static_assert(BPF_SYSCALL_MAX_DATA == PATH_MAX);
 
@@ -44,6 +43,7 @@ struct hooked_open {
 	struct cgroup_syscall_open ctx;
 	struct cgroup_syscall_open_resolved resolved;
 	struct open_flags op;
+	struct cgroup_syscall_identity supplied;
 };
 
 /*
@@ -67,67 +67,14 @@ int cgroup_syscall_open_resolved(const struct open_flags *op, const struct path 
 		else if (op->acc_mode & MAY_WRITE)
 			ctx->ret = -EACCES;
 		/* Nothing can be read through O_PATH, and reopening it comes here again. */
+		if (!ctx->ret && !(op->open_flag & O_PATH))
+			ctx->ret = cgroup_syscall_identify(&open->supplied, path);
 		if (ctx->ret || !(op->open_flag & O_PATH))
 			return -ECANCELED;
 		ctx->answered = 0;
 	}
 	cgroup_syscall_drop_reply(&ctx->kern);
 	return 0;
-}
-
-/* Not through ->write_iter(), which would hold the content to the caller's RLIMIT_FSIZE. */
-static int fill_pages(struct file *file, loff_t pos, const u8 *data, size_t len)
-{
-	while (len) {
-		struct folio *folio = shmem_read_folio(file->f_mapping, pos >> PAGE_SHIFT);
-		size_t n = min_t(size_t, len, PAGE_SIZE - offset_in_page(pos));
-
-		if (IS_ERR(folio))
-			return PTR_ERR(folio);
-		folio_lock(folio);
-		memcpy_to_folio(folio, offset_in_folio(folio, pos), data, n);
-		folio_mark_dirty(folio);
-		folio_unlock(folio);
-		folio_put(folio);
-		pos += n;
-		data += n;
-		len -= n;
-	}
-	return 0;
-}
-
-/* A sealed memory file serves read, splice and mmap with no hook on any of them. */
-static struct file *supply_content(const struct bpf_cgroup_syscall_kern *kern, int flags)
-{
-	const struct cgroup_syscall_record *rec;
-	struct file *memory, *file;
-	loff_t size = 0, pos = 0;
-	int err;
-
-	for_each_record(rec, kern)
-		size += rec->len;
-	memory = shmem_kernel_file_setup("bpf-syscall", size, VM_NORESERVE);
-	if (IS_ERR(memory))
-		return memory;
-
-	for_each_record(rec, kern) {
-		err = fill_pages(memory, pos, rec->data, rec->len);
-		if (err) {
-			fput(memory);
-			return ERR_PTR(err);
-		}
-		pos += rec->len;
-	}
-	file_inode(memory)->i_mode = S_IFREG | 0444;
-	SHMEM_I(file_inode(memory))->seals = F_SEAL_SEAL | F_SEAL_SHRINK | F_SEAL_GROW |
-					     F_SEAL_WRITE;
-
-	file = alloc_file_clone(memory, O_RDONLY | (flags & (O_NONBLOCK | O_LARGEFILE)),
-				memory->f_op);
-	if (!IS_ERR(file))
-		file->f_mode |= FMODE_LSEEK | FMODE_PREAD | FMODE_ATOMIC_POS;
-	fput(memory);
-	return file;
 }
 
 static struct file *open_rewritten(struct hooked_open *open, struct filename *name,
@@ -157,8 +104,11 @@ static struct file *open_rewritten(struct hooked_open *open, struct filename *na
 		      do_file_open_root(root, "", &open->op);
 	if (open->resolved.answered) {
 		ctx->answered = 1;
-		file = open->resolved.ret ? ERR_PTR(open->resolved.ret) :
-					    supply_content(&open->resolved.kern, how.flags);
+		if (open->resolved.ret)
+			file = ERR_PTR(open->resolved.ret);
+		else
+			file = cgroup_syscall_supply(&open->resolved.kern, &open->supplied,
+						     how.flags);
 		cgroup_syscall_done(&open->resolved.kern);
 	}
 	if (nowait && !IS_ERR(file) && !(how.flags & O_NONBLOCK))
