@@ -61,5 +61,5 @@ def test_a_pod_cannot_save_its_view_as_the_hosts_file(pods, tmp_path):
     for script in "echo >>/etc/hosts", "sed -i 1p /etc/hosts", "rm /etc/hosts":
         assert "Read-only file system" in pods.a.output("sh", "-c", script)[1]
     assert HOSTS.read_bytes() == text
-    own = "cd $0; cat /etc/hosts >hosts; sed -i 1p hosts; rm hosts"
+    own = "cd $0; cp /etc/hosts .; sed -i 1p hosts; rm hosts"
     assert pods.a.output("sh", "-ec", own, str(tmp_path)) == (0, "")
