@@ -27,8 +27,11 @@ int inject(struct bpf_cgroup_syscall_raw *ctx)
 	if (loads_missing_hook(ctx))
 		return syscallbpf_deny(ctx, EINVAL);
 	if (!plan.countdown || (__u32)bpf_get_current_pid_tgid() != plan.tid ||
-	    plan.spared[nr % sizeof(plan.spared)] || --plan.countdown)
+	    plan.spared[nr % sizeof(plan.spared)])
 		return BPF_SYSCALL_PASS;
-	plan.victim = nr;
-	return syscallbpf_deny(ctx, ENOMEM);
+	/* Reading a file is one step, though the kernel's BTF takes a thousand calls. */
+	if (ctx->nr == plan.nr_read && plan.last == plan.nr_read)
+		return BPF_SYSCALL_PASS;
+	plan.last = ctx->nr;
+	return --plan.countdown ? BPF_SYSCALL_PASS : syscallbpf_deny(ctx, ENOMEM);
 }

@@ -245,7 +245,7 @@ Test(faults, replace_with_other_hooks_leaves_the_old_release_or_the_new)
 Test(faults, replace_that_loads_leaves_the_old_release_or_the_new)
 {
 	/* Each attempt costs a load, so only the long suite makes them all. */
-	stride = getenv("EVERY_STEP") ? 1 : 59;
+	stride = getenv("EVERY_STEP") ? 1 : 13;
 	start_releases();
 	target = 3;
 	at_each_step(try_load_and_replace, 130, 30);

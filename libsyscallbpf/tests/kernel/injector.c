@@ -18,10 +18,13 @@ static __thread enum fault_kind armed;
 
 void injector_start(void)
 {
-	/* These cannot fail, or are how an allocator or a lock works. */
+	/*
+	 * These cannot fail, or are how an allocator or a lock works. libbpf calls dup3() only onto
+	 * a descriptor that it has just opened, which cannot fail either, and would leak that one.
+	 */
 	static const int spared[] = { SYS_close,	SYS_brk,     SYS_mmap,	   SYS_munmap,
 				      SYS_mremap,	SYS_madvise, SYS_mprotect, SYS_futex,
-				      SYS_rt_sigreturn, SYS_wait4 };
+				      SYS_rt_sigreturn, SYS_wait4,   SYS_dup3 };
 	struct syscallbpf_object *obj;
 
 	skel = MUST(faults_bpf__open());
@@ -30,6 +33,7 @@ void injector_start(void)
 	att = MUST(syscallbpf_object__attach_fd(obj, syscallbpf_cgroup__fd(outer), NULL, &err));
 	syscallbpf_object__close(obj);
 	skel->bss->plan.nr_bpf = SYS_bpf;
+	skel->bss->plan.nr_read = SYS_read;
 	for (size_t i = 0; i < sizeof(spared) / sizeof(spared[0]); i++)
 		skel->bss->plan.spared[spared[i]] = 1;
 }
@@ -53,6 +57,7 @@ void injector_arm(enum fault_kind kind, unsigned int step)
 		return;
 	}
 	skel->bss->plan.tid = gettid();
+	skel->bss->plan.last = -1;
 	skel->bss->plan.countdown = step;
 }
 
