@@ -85,7 +85,9 @@ def in_guest(suite: Suite, kernel: Path) -> tap.Tally:
     debug = suite.profile == "debug"
     timeout = suite.timeout * (_DEBUG_SLOWDOWN if debug else 1)
     transcript = _Transcript()
-    machine = Machine(kernel, cpus=suite.cpus, memory=suite.memory, parallel=suite.parallel)
+    machine = Machine(
+        kernel, cpus=suite.cpus, memory=suite.memory, parallel=suite.parallel, slow=debug
+    )
     outcome = guest.run(machine, _script(suite), transcript.write, _show, timeout=timeout)
     tally = tap.count(str(transcript), outcome.status or 0)
     if trouble := outcome.trouble:

@@ -109,6 +109,7 @@ def main() -> int:
         memory=args.memory,
         icount=args.icount,
         parallel=args.parallel,
+        slow=args.profile == "debug",
         shares=sorted(set(args.rw)),
         kernel_arguments=args.append,
         qemu_arguments=args.qemu,

@@ -15,6 +15,9 @@ class Machine:
     memory: str = "2G"
     icount: bool = False
     parallel: bool = False
+    # For the debug kernel, which under emulation can spend all of its time on timer ticks. While it
+    # is busy, its clock then follows the instructions that it has run instead of the host's.
+    slow: bool = False
     shares: Sequence[Path] = ()
     kernel_arguments: Sequence[str] = ()
     qemu_arguments: Sequence[str] = ()
@@ -48,7 +51,8 @@ def command(
     kernel_arguments = ["console=ttyS0", "loglevel=5", "panic=-1", "oops=panic", "hostname=guest"]
     # A busy host makes the guest's checks of its clocks fail.
     kernel_arguments += ["tsc=reliable", "no_timer_check"]
-    kernel_arguments.append("dummy.numdummies=0")
+    # Interpreting ACPI's interrupt routing takes the debug kernel minutes, and virtio uses MSI.
+    kernel_arguments += ["pci=noacpi", "dummy.numdummies=0"]
     # With a thread for each CPU, QEMU 7.2 can run a stale translation of code that the kernel is
     # patching, and the guest dies on an int3. Five-level paging slows the emulated MMU.
     threads = "multi" if machine.parallel else "single"
@@ -58,6 +62,9 @@ def command(
         kernel_arguments.append("tsc_early_khz=1000000")
     elif _has_kvm():
         cpu = ["-accel", "kvm", "-cpu", "host"]
+    elif machine.slow and not machine.parallel:
+        cpu += ["-icount", "shift=0"]
+        kernel_arguments.append("tsc_early_khz=1000000")
 
     # The guest must not outlive the tool, even if that is killed.
     line = ["setpriv", "--pdeathsig", "KILL", "qemu-system-x86_64", *cpu]
