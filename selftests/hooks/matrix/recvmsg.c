@@ -324,6 +324,17 @@ ROAD_TEST_ON(multishot_calls, recvmsg, runs_for_each_message_of_a_multishot)
 	uring_finish();
 }
 
+TEST(recvmsg_writes_nothing_for_bytes_that_tcp_discards)
+{
+	road.call = CALL_recvfrom;
+	tcp_pair(&fd, &sender);
+	ASSERT_OK(write(sender, "text", 4));
+	wait_readable(fd);
+	SET(after_text(), ret, 2);
+	ASSERT_EQ(receive(MSG_TRUNC), 2);
+	ASSERT_MEMEQ(message.data, "\xee\xee\xee\xee", 4);
+}
+
 ROAD_TEST(recvmsg, does_not_run_for_a_file)
 {
 	struct script *entry = PUPPET(RECVMSG);

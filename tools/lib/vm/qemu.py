@@ -43,6 +43,13 @@ def _export(tag: str, path: Path, options: str = "") -> list[str]:
     ]
 
 
+def _host_tsc_khz() -> int:
+    """On x86, Linux derives BogoMIPS from the counter: two for each MHz."""
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    bogomips = next(line for line in lines if line.startswith("bogomips"))
+    return round(float(bogomips.partition(":")[2]) * 500)
+
+
 def command(
     machine: Machine, initramfs: Path, console: Path, ports: Sequence[int], terminal: bool
 ) -> list[str]:
@@ -65,6 +72,9 @@ def command(
     elif machine.slow and not machine.parallel:
         cpu += ["-icount", "shift=0"]
         kernel_arguments.append("tsc_early_khz=1000000")
+    else:
+        # The guest reads the host's counter, and on a busy host it measures that tenfold wrong.
+        kernel_arguments.append(f"tsc_early_khz={_host_tsc_khz()}")
 
     # The guest must not outlive the tool, even if that is killed.
     line = ["setpriv", "--pdeathsig", "KILL", "qemu-system-x86_64", *cpu]

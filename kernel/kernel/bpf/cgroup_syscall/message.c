@@ -6,6 +6,7 @@
  * it for the length of the operation.
  */
 #include <linux/uio.h>
+#include <net/sock.h>
 
 #include "control.h"
 #include "run.h"
@@ -179,7 +180,12 @@ int cgroup_syscall_recvmsg(struct socket *sock, struct msghdr *msg, int flags)
 	if (ctl.buf)
 		kvfree(ctl.buf);
 	cgroup_syscall_done(&ctx.kern);
-	return answered || ret != result ? settle(&msg->msg_iter, room, ret) : ret;
+	if (!answered && ret == result)
+		return ret;
+	/* To TCP, MSG_TRUNC means discard: there need not be a buffer. */
+	if ((flags & MSG_TRUNC) && sock->type == SOCK_STREAM && sk_is_inet(sock->sk))
+		return ret;
+	return settle(&msg->msg_iter, room, ret);
 }
 
 ssize_t cgroup_syscall_splice_read(struct socket *sock, loff_t *ppos, struct pipe_inode_info *pipe,
