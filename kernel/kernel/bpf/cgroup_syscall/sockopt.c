@@ -16,8 +16,8 @@ static int set_copy(struct cgroup_syscall_setsockopt *ctx, struct socket *sock, 
 		    u8 __user *optval, int optlen)
 {
 	u32 i, shown = ctx->data_len, len = ctx->kern.copy ? shown : optlen;
-	u8 *value __free(kvfree) = NULL;
 	const u8 *seen = ctx->kern.data;
+	u8 *value;
 	int err;
 
 	if (len > MAX_OPTION)
@@ -26,8 +26,10 @@ static int set_copy(struct cgroup_syscall_setsockopt *ctx, struct socket *sock, 
 	if (!value)
 		return -ENOMEM;
 	memcpy(value, seen, shown);
-	if (copy_from_user(value + shown, optval + shown, len - shown))
+	if (copy_from_user(value + shown, optval + shown, len - shown)) {
+		kvfree(value);
 		return -EFAULT;
+	}
 
 	err = do_sock_setsockopt(sock, compat, ctx->level, ctx->optname, KERNEL_SOCKPTR(value),
 				 len);
@@ -37,6 +39,7 @@ static int set_copy(struct cgroup_syscall_setsockopt *ctx, struct socket *sock, 
 		if (value[i] != seen[i] && put_user(value[i], optval + i))
 			break;
 	}
+	kvfree(value);
 	return err;
 }
 

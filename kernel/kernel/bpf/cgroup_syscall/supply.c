@@ -81,13 +81,13 @@ struct file *cgroup_syscall_supply(const struct bpf_cgroup_syscall_kern *kern,
 	loff_t size = 0, pos = 0;
 	int err;
 
-	for_each_record(rec, kern) size += rec->len;
+	for_each_record(rec, kern)
+		size += rec->len;
 	memory = shmem_kernel_file_setup("bpf-syscall", size, VM_NORESERVE);
 	if (IS_ERR(memory))
 		return memory;
 
-	for_each_record(rec, kern)
-	{
+	for_each_record(rec, kern) {
 		err = fill_pages(memory, pos, rec->data, rec->len);
 		if (err) {
 			fput(memory);
