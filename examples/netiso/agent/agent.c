@@ -8,94 +8,40 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/pidfd.h>
-#include <sys/signalfd.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "agent/hosts.h"
+#include "agent/logs.h"
+#include "agent/loop.h"
 #include "agent/reaper.h"
 #include "command/fail.h"
 
-#define SWEEP_SECONDS 30
-#define RETRY_SECONDS 1
 #define STOP_TIMEOUT_MS 10000
 
-/* Most pods are reaped by their own "run". Waiting lets it, and makes one wake-up serve many. */
-#define BATCH_MS 100
-
-static time_t now(void)
+static int prepare(int state_fd)
 {
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return time.tv_sec;
-}
-
-struct agent {
-	struct reaper reaper;
-	struct hosts hosts;
-	int stop_fd;
-};
-
-static void serve(struct agent *agent)
-{
-	struct reaper *reaper = &agent->reaper;
-	struct pollfd sources[] = {
-		{ .fd = agent->stop_fd, .events = POLLIN },
-		{ .fd = agent->hosts.watch_fd, .events = POLLIN },
-		{ .fd = syscallbpf_events__fd(reaper->ends), .events = POLLIN },
-	};
-	time_t swept = now() - SWEEP_SECONDS;
-
-	while (!sources[0].revents) {
-		time_t left = swept + (reaper->behind ? RETRY_SECONDS : SWEEP_SECONDS) - now();
-
-		if (left <= 0) {
-			hosts_refresh(&agent->hosts);
-			reaper_sweep(reaper);
-			swept = now();
-			continue;
-		}
-		if (poll(sources, 3, (int)left * 1000) <= 0)
-			continue;
-		if (sources[1].revents)
-			hosts_refresh(&agent->hosts);
-		if (sources[2].revents && !poll(sources, 1, BATCH_MS))
-			reaper_catch_up(reaper);
-	}
-}
-
-static int prepare(struct agent *agent, int state_fd)
-{
-	sigset_t stop;
-
-	sigemptyset(&stop);
-	sigaddset(&stop, SIGTERM);
-	sigaddset(&stop, SIGINT);
-	sigprocmask(SIG_SETMASK, &stop, NULL);
-	agent->stop_fd = signalfd(-1, &stop, SFD_CLOEXEC);
-	if (agent->stop_fd < 0)
-		return fail("signalfd: %m");
 	/* Loading the programs leaves megabytes behind. */
 	malloc_trim(0);
-	agent->reaper.node.state_fd = state_fd;
-	return lock_agent(state_fd) ?: reaper_open(&agent->reaper) ?: hosts_open(&agent->hosts);
+	if (loop_open() || lock_agent(state_fd))
+		return -1;
+	if (reaper_watch(state_fd))
+		return -1;
+	if (hosts_watch())
+		return -1;
+	return logs_watch();
 }
 
 int agent_run(int state_fd)
 {
-	struct agent agent = {};
-
-	if (prepare(&agent, state_fd))
+	if (prepare(state_fd))
 		return -1;
 	unlock_node(state_fd);
-	serve(&agent);
+	loop_run();
 	return 0;
 }
 
 static int be_daemon(int ready_fd)
 {
-	struct agent agent = {};
 	int state_fd, null;
 
 	/* Whoever waits for a descriptor of "up" to close would otherwise wait for ever. */
@@ -105,7 +51,7 @@ static int be_daemon(int ready_fd)
 	if (null < 0 || setsid() < 0 || chdir("/"))
 		return fail("cannot detach the agent: %m");
 	state_fd = state_open();
-	if (state_fd < 0 || prepare(&agent, state_fd))
+	if (state_fd < 0 || prepare(state_fd))
 		return -1;
 
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
@@ -114,7 +60,7 @@ static int be_daemon(int ready_fd)
 	if (write(ready_fd, "", 1) != 1)
 		return -1;
 	close(ready_fd);
-	serve(&agent);
+	loop_run();
 	return 0;
 }
 

@@ -11,10 +11,18 @@
 #include <syscallbpf.h>
 #include <unistd.h>
 
+#include "agent/loop.h"
 #include "command/fail.h"
 #include "pod/state.h"
 
+#define HOSTS_FILE "/etc/hosts"
 #define BOM "\xef\xbb\xbf"
+#define REFRESH_SECONDS 30
+
+struct hosts {
+	struct netiso_hosts *table;
+	int watch_fd; /* readable when a refresh may be due */
+};
 
 /* Returns the file's inode number, or 0 if it is missing or too large. */
 static __u64 read_copy(struct netiso_hosts_copy *copy)
@@ -43,8 +51,9 @@ static __u64 read_copy(struct netiso_hosts_copy *copy)
 	return status.st_ino;
 }
 
-void hosts_refresh(struct hosts *hosts)
+static void refresh(void *data)
 {
+	struct hosts *hosts = data;
 	struct netiso_hosts *table = hosts->table;
 	__u32 spare = !table->current;
 	char events[4096];
@@ -52,7 +61,7 @@ void hosts_refresh(struct hosts *hosts)
 
 	while (read(hosts->watch_fd, events, sizeof(events)) > 0)
 		;
-	/* The directory tells of a new file, and the file of a write. Sweeps cover a failure. */
+	/* The directory tells of a new file, and the file of a write. The timer covers a failure. */
 	inotify_add_watch(hosts->watch_fd, "/etc", IN_CREATE | IN_MOVED_TO);
 	inotify_add_watch(hosts->watch_fd, HOSTS_FILE, IN_MODIFY | IN_ATTRIB);
 
@@ -62,21 +71,23 @@ void hosts_refresh(struct hosts *hosts)
 	__atomic_store_n(&table->ino, ino, __ATOMIC_RELEASE);
 }
 
-int hosts_open(struct hosts *hosts)
+int hosts_watch(void)
 {
+	static struct hosts hosts;
 	struct syscallbpf_error error;
 	struct syscallbpf_map *map = syscallbpf_map__open_pinned(PIN_PATH, "hosts", &error);
 
 	if (!map)
 		return fail("%s", error.message);
-	hosts->table = mmap(NULL, sizeof(*hosts->table), PROT_READ | PROT_WRITE, MAP_SHARED,
-			    syscallbpf_map__fd(map), 0);
+	hosts.table = mmap(NULL, sizeof(*hosts.table), PROT_READ | PROT_WRITE, MAP_SHARED,
+			   syscallbpf_map__fd(map), 0);
 	syscallbpf_map__close(map);
-	if (hosts->table == MAP_FAILED)
+	if (hosts.table == MAP_FAILED)
 		return fail("cannot map the copy of %s: %m", HOSTS_FILE);
-	hosts->watch_fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
-	if (hosts->watch_fd < 0)
+	hosts.watch_fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+	if (hosts.watch_fd < 0)
 		return fail("cannot watch %s: %m", HOSTS_FILE);
-	hosts_refresh(hosts);
-	return 0;
+	refresh(&hosts);
+	return loop_watch(hosts.watch_fd, refresh, &hosts) ?:
+		       loop_every(REFRESH_SECONDS, refresh, &hosts);
 }

@@ -3,17 +3,7 @@
 #ifndef NETISO_AGENT_HOSTS_H
 #define NETISO_AGENT_HOSTS_H
 
-#include "records.h"
-
-#define HOSTS_FILE "/etc/hosts"
-
-struct hosts {
-	struct netiso_hosts *table;
-	int watch_fd; /* readable when a refresh may be due */
-};
-
-/* Also makes the first copy. What it opens lasts as long as the process. */
-int hosts_open(struct hosts *hosts);
-void hosts_refresh(struct hosts *hosts);
+/* Also makes the first copy. */
+int hosts_watch(void);
 
 #endif /* NETISO_AGENT_HOSTS_H */

@@ -4,7 +4,11 @@
 #include <errno.h>
 #include <sys/stat.h>
 
+#include "agent/loop.h"
 #include "command/fail.h"
+
+#define SWEEP_SECONDS 30
+#define RETRY_SECONDS 1
 
 static int reap_ended(void *data, void *event, size_t size)
 {
@@ -20,25 +24,6 @@ static int reap_ended(void *data, void *event, size_t size)
 	pod_reap(&reaper->node, pod.name);
 	unlock_name(reaper->node.state_fd, pod.name);
 	return 0;
-}
-
-int reaper_open(struct reaper *reaper)
-{
-	struct syscallbpf_error error;
-	struct syscallbpf_map *ended;
-
-	if (state_read(reaper->node.state_fd, &reaper->node.state) || node_connect(&reaper->node))
-		return -1;
-	reaper->pods = syscallbpf_map__open_pinned(PIN_PATH, "pods", &error);
-	ended = reaper->pods ? syscallbpf_map__open_pinned(PIN_PATH, "ended", &error) : NULL;
-	reaper->ends = ended ? syscallbpf_events__open(ended, reap_ended, reaper, &error) : NULL;
-	syscallbpf_map__close(ended);
-	return reaper->ends ? 0 : fail("%s", error.message);
-}
-
-void reaper_catch_up(struct reaper *reaper)
-{
-	syscallbpf_events__poll(reaper->ends, 0, NULL);
 }
 
 static bool has_lost_cgroup(const struct netiso_pod *pod)
@@ -71,4 +56,41 @@ void reaper_sweep(struct reaper *reaper)
 	reaper->behind = pods_sweep(&reaper->node, NULL) > 0;
 	syscallbpf_map__for_each(reaper->pods, sizeof(__u32), sizeof(struct netiso_pod),
 				 drop_orphan, reaper, NULL);
+}
+
+static void catch_up(void *reaper)
+{
+	syscallbpf_events__poll(((struct reaper *)reaper)->ends, 0, NULL);
+}
+
+static void sweep(void *reaper)
+{
+	reaper_sweep(reaper);
+}
+
+static void sweep_if_behind(void *reaper)
+{
+	if (((struct reaper *)reaper)->behind)
+		reaper_sweep(reaper);
+}
+
+int reaper_watch(int state_fd)
+{
+	static struct reaper reaper;
+	struct syscallbpf_error error;
+	struct syscallbpf_map *ended;
+
+	reaper.node.state_fd = state_fd;
+	if (state_read(state_fd, &reaper.node.state) || node_connect(&reaper.node))
+		return -1;
+	reaper.pods = syscallbpf_map__open_pinned(PIN_PATH, "pods", &error);
+	ended = reaper.pods ? syscallbpf_map__open_pinned(PIN_PATH, "ended", &error) : NULL;
+	reaper.ends = ended ? syscallbpf_events__open(ended, reap_ended, &reaper, &error) : NULL;
+	syscallbpf_map__close(ended);
+	if (!reaper.ends)
+		return fail("%s", error.message);
+	if (loop_watch(syscallbpf_events__fd(reaper.ends), catch_up, &reaper) ||
+	    loop_every(SWEEP_SECONDS, sweep, &reaper))
+		return -1;
+	return loop_every(RETRY_SECONDS, sweep_if_behind, &reaper);
 }

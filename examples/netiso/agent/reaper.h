@@ -11,11 +11,8 @@ struct reaper {
 	bool behind; /* a pod that has ended was locked by someone else */
 };
 
-/* Needs node.state_fd. What it opens lasts as long as the process. */
-int reaper_open(struct reaper *reaper);
-
-/* Reaps the pods whose end the kernel has reported. */
-void reaper_catch_up(struct reaper *reaper);
+/* Has the agent reap each pod whose end the kernel reports, and sweep now and then. */
+int reaper_watch(int state_fd);
 
 /* Reaps all that have ended, and drops the records whose cgroup was removed by hand. */
 void reaper_sweep(struct reaper *reaper);

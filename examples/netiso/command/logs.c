@@ -2,7 +2,9 @@
 /* netiso logs */
 #include <errno.h>
 #include <stdio.h>
+#include <unistd.h>
 
+#include "agent/logs.h"
 #include "command/commands.h"
 #include "command/fail.h"
 #include "pod/pod.h"
@@ -15,6 +17,7 @@ int command_logs(int argc, char **argv)
 	const char *name;
 	struct node node;
 	size_t size;
+	off_t start;
 	FILE *log;
 	int found;
 
@@ -34,6 +37,10 @@ int command_logs(int argc, char **argv)
 		return fail("%s: %m", pod_log_path(name).text);
 	unlock_name(node.state_fd, name);
 
+	start = lseek(fileno(log), 0, SEEK_DATA);
+	if (start > 0)
+		report_failure("the first %lld bytes are gone: a log keeps its last %d MiB",
+			       (long long)start, LOG_KEPT_MIB);
 	while ((size = fread(buffer, 1, sizeof(buffer), log)) > 0 &&
 	       fwrite(buffer, size, 1, stdout))
 		;

@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import subprocess
+from pathlib import Path
 from socket import AF_INET, AF_INET6, SOCK_DGRAM, SOCK_STREAM
 
 import pytest
@@ -173,6 +174,18 @@ def test_a_detached_pods_log_outlasts_it_until_rm():
     assert netiso("logs", "job") == "one\ntwo\nthree\nfour\n"
     netiso("rm", "job")
     assert "no pod named job" in failure("logs", "job")
+
+
+def test_a_talkative_pod_keeps_the_end_of_its_log_and_leaves_room_for_others():
+    script = "head -c 24M /dev/zero; echo last words"
+    start("talker", command=("sh", "-c", script))
+    log = Path("/run/netiso/logs/talker")
+    wait_until(lambda: log.stat().st_size > 24 << 20 and log.stat().st_blocks * 512 < 21 << 20)
+    done = attempt("logs", "talker")
+    netiso("rm", "talker")
+    assert done.stdout.endswith("last words\n")
+    assert len(done.stdout) >= 16 << 20
+    assert f"first {(24 << 20) + 11 - len(done.stdout)} bytes are gone" in done.stderr
 
 
 def test_dev_stdout_is_still_truncated_where_it_is_not_the_log(tmp_path):
