@@ -9,8 +9,10 @@ add_executable(selftest-portspace
 	endpoints.c
 	kfuncs.c
 	lifetime.c
+	listing.c
 	main.c
 	netfilter.c
+	realms.c
 	spaces.c
 	steering.c
 	tcp.c

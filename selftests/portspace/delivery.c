@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 /* Who hears a packet, and from which address. */
+#include <netinet/if_ether.h>
 #include <net/if.h>
 #include <netinet/icmp6.h>
 #include <netinet/ip_icmp.h>
@@ -358,4 +359,18 @@ SCENARIO(a_packet_leaves_its_tag_behind_in_another_namespace, UDP4, SHARED_PORT_
 SCENARIO(broadcast_stays_in_the_senders_space, UDP4, SHARED_PORT_SPACES)
 {
 	check_group_delivery(kind, address_parse("192.0.2.255", port), 2);
+}
+
+SCENARIO(arp_does_not_announce_the_address_of_a_space, UDP4, PRIVATE_PORT_SPACES)
+{
+	int tap = node_socket(OUTSIDE, AF_PACKET, SOCK_DGRAM, htons(ETH_P_ARP));
+	union address host = address_at(kind, AT_UPLINK, 0);
+	int fd = endpoint(A, kind);
+	struct ether_arp request;
+
+	ASSERT_OK(connect_to(fd, kind, AT_OUTSIDE, port));
+	send_text(fd, "x");
+	await_one(&tap, 1);
+	ASSERT_OK(recv(tap, &request, sizeof(request), 0));
+	ASSERT_MEMEQ(request.arp_spa, &host.in.sin_addr, sizeof(request.arp_spa));
 }

@@ -79,16 +79,21 @@ void option_set(int fd, int level, int name, int value)
 	ASSERT_OK(setsockopt(fd, level, name, &value, sizeof(value)));
 }
 
-int endpoint(enum node node, const struct kind *kind)
+void queue_errors(int fd, const struct kind *kind)
 {
-	int fd = node_socket(node, kind->family, kind->type, kind->protocol);
-
 	if (kind->type != SOCK_DGRAM || kind->family == AF_UNIX)
-		return fd;
+		return;
 	if (kind->family == AF_INET6)
 		option_set(fd, SOL_IPV6, IPV6_RECVERR, 1);
 	if (kind->family == AF_INET || kind->mapped)
 		option_set(fd, SOL_IP, IP_RECVERR, 1);
+}
+
+int endpoint(enum node node, const struct kind *kind)
+{
+	int fd = node_socket(node, kind->family, kind->type, kind->protocol);
+
+	queue_errors(fd, kind);
 	return fd;
 }
 

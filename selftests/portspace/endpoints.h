@@ -64,7 +64,8 @@ struct text address_text(const union address *address);
 union address local_address(int fd);
 
 void option_set(int fd, int level, int name, int value);
-/* A socket that queues its ICMP errors, if it is a datagram one. */
+/* Has a datagram socket queue its ICMP errors, as those of endpoint() do. */
+void queue_errors(int fd, const struct kind *kind);
 int endpoint(enum node node, const struct kind *kind);
 int bind_at(int fd, const struct kind *kind, enum place place, int port);
 int connect_to(int fd, const struct kind *kind, enum place place, int port);

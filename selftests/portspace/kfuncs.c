@@ -68,7 +68,10 @@ TEST(an_address_is_reserved_and_has_one_owner)
 	ASSERT_EQ(table_change(TABLE_ASSIGN, "10.1.0.5", 8), -EADDRINUSE);
 	ASSERT_EQ(table_change(TABLE_UNASSIGN, "10.1.0.5", 8), -ENOENT);
 	ASSERT_STREQ(listing(), "range 10.1.0.0/16\naddress 10.1.0.5 7\n");
+	ASSERT_EQ(table_change(TABLE_ASSIGN, "10.1.0.5", 3ULL << 32 | 8), 0);
 	ASSERT_EQ(table_change(TABLE_UNASSIGN, "10.1.0.5", 7), 0);
+	ASSERT_STREQ(listing(), "range 10.1.0.0/16\naddress 10.1.0.5 8 realm 3\n");
+	ASSERT_EQ(table_change(TABLE_UNASSIGN, "10.1.0.5", 3ULL << 32 | 8), 0);
 	ASSERT_STREQ(listing(), "range 10.1.0.0/16\n");
 }
 

@@ -1,27 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 /* Port spaces under the host's firewall. */
-#include <spawn.h>
 #include <stdio.h>
 
 #include "differential.h"
-#include "kernel_btf.h"
-
-static void host_rule(const char *chain_type, const char *hook, const char *rule)
-{
-	char script[512];
-	char *argv[] = { "nft", script, NULL };
-	pid_t child;
-
-	if (!kernel_has_function("nft_do_chain") || !kernel_has_function("nf_conntrack_in"))
-		test_skip("needs nf_tables and conntrack, which the debug kernel has");
-
-	snprintf(script, sizeof(script),
-		 "add table inet test; add chain inet test %s { type %s hook %s priority 0; };"
-		 "add rule inet test %s %s",
-		 hook, chain_type, hook, hook, rule);
-	ASSERT_EQ(posix_spawnp(&child, "nft", NULL, NULL, argv, environ), 0);
-	test_join(child);
-}
 
 SCENARIO(the_hosts_nat_does_not_touch_a_private_loopback, TCP4 | UDP6, PRIVATE_PORT_SPACES)
 {

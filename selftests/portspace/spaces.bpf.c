@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 /* Lets the tests call the kfuncs, steer packets and measure hash chains. */
 #include <linux/bpf.h>
+#include <linux/if_ether.h>
 #include <linux/in6.h>
 #include <bpf/bpf_core_read.h>
+#include <bpf/bpf_endian.h>
 #include <bpf/bpf_helpers.h>
 #include <bpf/bpf_tracing.h>
 
@@ -12,6 +14,7 @@ char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
 #define AF_UNIX 1
 #define AF_NETLINK 16
+#define PACKET_HOST 0
 #define LOOPBACK_IFINDEX 1
 #define LONGEST_WALK 200
 
@@ -48,25 +51,37 @@ struct inet_connection_sock {
 } RELOCATED;
 
 void *bpf_cast_to_kern_ctx(void *ctx) __ksym;
-int bpf_sk_set_port_space(struct sock *sk, __u32 tag) __ksym;
-__u32 bpf_sk_port_space(const struct sock *sk) __ksym;
+int bpf_sk_set_port_space(struct sock *sk, __u64 tag) __ksym;
+__u64 bpf_sk_port_space(const struct sock *sk) __ksym;
 int bpf_port_space_reserve(const struct in6_addr *prefix, __u32 len) __ksym;
 int bpf_port_space_release(const struct in6_addr *prefix, __u32 len) __ksym;
-int bpf_port_space_assign(const struct in6_addr *addr, __u32 tag) __ksym;
-int bpf_port_space_unassign(const struct in6_addr *addr, __u32 tag) __ksym;
+int bpf_port_space_assign(const struct in6_addr *addr, __u64 tag) __ksym;
+int bpf_port_space_unassign(const struct in6_addr *addr, __u64 tag) __ksym;
+__u64 bpf_skb_port_space(struct __sk_buff *skb) __ksym;
+int bpf_skb_set_port_space(struct __sk_buff *skb, __u64 tag) __ksym;
+__u64 bpf_skb_port_space_owner(struct __sk_buff *skb, const struct in6_addr *addr,
+			       __u32 realm) __ksym;
 
 /* The programs act for this process alone, and only while it is in one call. */
 __u32 caller;
-__u32 new_tag;
+__u64 new_tag;
 int set_result;
 
 struct {
-	__u32 tag;
+	__u64 tag;
 	int retag_result;
 	__u32 chain, portaddr_chain, bind_chain, bind2_chain;
 } inspected;
 
 __u32 redirected;
+__u32 listed_space;
+
+/* What the programs on a link do with a realm, and what they saw last. */
+struct {
+	__u32 realm;
+	struct in6_addr address;
+	__u64 owner, origin;
+} bridged;
 
 struct {
 	__uint(type, BPF_MAP_TYPE_SOCKMAP);
@@ -185,4 +200,33 @@ int bypass_loopback(struct __sk_buff *skb)
 {
 	__sync_fetch_and_add(&redirected, 1);
 	return (int)bpf_redirect(LOOPBACK_IFINDEX, BPF_F_INGRESS);
+}
+
+SEC("tc")
+int enter_realm(struct __sk_buff *skb)
+{
+	struct in6_addr address = bridged.address;
+
+	bridged.owner = bpf_skb_port_space_owner(skb, &address, bridged.realm);
+	if (skb->protocol != bpf_htons(ETH_P_ARP) && skb->pkt_type == PACKET_HOST)
+		bpf_skb_set_port_space(skb, (__u64)bridged.realm << 32);
+	return 0;
+}
+
+SEC("tc")
+int leave_realm(struct __sk_buff *skb)
+{
+	__u64 origin = bpf_skb_port_space(skb);
+
+	if (origin >> 32 == bridged.realm) {
+		bridged.origin = origin;
+		bpf_skb_set_port_space(skb, 0);
+	}
+	return 0;
+}
+
+SEC("fmod_ret/bpf_port_space_of_reader")
+int BPF_PROG(list_one_space)
+{
+	return is_caller() ? (int)listed_space : 0;
 }

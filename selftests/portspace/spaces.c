@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 #include <arpa/inet.h>
 #include <bpf/bpf.h>
+#include <net/if.h>
 #include <unistd.h>
 
 #include "spaces.h"
@@ -18,7 +19,7 @@ void spaces_load(void)
 	ASSERT(bpf_program__attach(programs->progs.inspect));
 }
 
-int table_change(enum table_op op, const char *address, unsigned int arg)
+int table_change(enum table_op op, const char *address, __u64 arg)
 {
 	struct table_request request = { .op = op, .arg = arg };
 	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &request, .ctx_size_in = sizeof(request));
@@ -34,7 +35,7 @@ int table_change(enum table_op op, const char *address, unsigned int arg)
 	return (int)run.retval;
 }
 
-int socket_try_tag(unsigned int tag, int family, int type, int protocol)
+int socket_try_tag(__u64 tag, int family, int type, int protocol)
 {
 	int fd;
 
@@ -50,7 +51,7 @@ int socket_try_tag(unsigned int tag, int family, int type, int protocol)
 	return (int)ASSERT_OK(fd);
 }
 
-int socket_tagged(unsigned int tag, int family, int type, int protocol)
+int socket_tagged(__u64 tag, int family, int type, int protocol)
 {
 	int fd = socket_try_tag(tag, family, type, protocol);
 
@@ -71,4 +72,24 @@ void socket_inspect(int fd)
 	programs->bss->caller = getpid();
 	ASSERT_OK(getsockname(fd, (struct sockaddr *)&name, &size));
 	programs->bss->caller = 0;
+}
+
+void attach_to_device(const char *name, const struct bpf_program *program,
+		      enum bpf_tc_attach_point point)
+{
+	LIBBPF_OPTS(bpf_tc_hook, hook, .ifindex = (int)if_nametoindex(name), .attach_point = point);
+	LIBBPF_OPTS(bpf_tc_opts, filter, .prog_fd = bpf_program__fd(program));
+	libbpf_print_fn_t print = libbpf_set_print(NULL);
+	int err = bpf_tc_hook_create(&hook);
+
+	libbpf_set_print(print);
+	ASSERT(!err || err == -EEXIST);
+	ASSERT_OK(bpf_tc_attach(&hook, &filter));
+	programs->bss->redirected = 0;
+}
+
+void choose_target(int fd)
+{
+	ASSERT_OK(bpf_map_update_elem(bpf_map__fd(programs->maps.steered_to), &(__u32){ 0 },
+				      &(__u64){ fd }, BPF_ANY));
 }

@@ -14,15 +14,20 @@ extern struct spaces_bpf *programs;
 void spaces_load(void);
 
 /* Returns the kfunc's result. IPv4 prefix lengths are out of 32. */
-int table_change(enum table_op op, const char *address, unsigned int arg);
+int table_change(enum table_op op, const char *address, __u64 arg);
 
 /* Makes a socket and tries to tag it. The kfunc's result is in programs->bss->set_result. */
-int socket_try_tag(unsigned int tag, int family, int type, int protocol);
-int socket_tagged(unsigned int tag, int family, int type, int protocol);
+int socket_try_tag(__u64 tag, int family, int type, int protocol);
+int socket_tagged(__u64 tag, int family, int type, int protocol);
 /* Detaches the program that tags inet sockets. */
 void spaces_stop_tagging(void);
 
 /* Fills programs->bss->inspected. */
 void socket_inspect(int fd);
+
+/* The socket that the steering programs choose. */
+void choose_target(int fd);
+void attach_to_device(const char *name, const struct bpf_program *program,
+		      enum bpf_tc_attach_point point);
 
 #endif /* PORTSPACE_SPACES_H */

@@ -1,16 +1,9 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 /* Port spaces together with programs that choose sockets and move packets. */
-#include <bpf/bpf.h>
 #include <fcntl.h>
 
 #include "differential.h"
 #include "spaces.h"
-
-static void choose_target(int fd)
-{
-	ASSERT_OK(bpf_map_update_elem(bpf_map__fd(programs->maps.steered_to), &(__u32){ 0 },
-				      &(__u64){ fd }, BPF_ANY));
-}
 
 static void steer_everything_to(int fd)
 {
@@ -18,16 +11,6 @@ static void steer_everything_to(int fd)
 
 	choose_target(fd);
 	ASSERT(bpf_program__attach_netns(programs->progs.steer, namespace));
-}
-
-static void attach_to_loopback(const struct bpf_program *program, enum bpf_tc_attach_point point)
-{
-	LIBBPF_OPTS(bpf_tc_hook, hook, .ifindex = 1, .attach_point = point);
-	LIBBPF_OPTS(bpf_tc_opts, filter, .prog_fd = bpf_program__fd(program));
-
-	ASSERT_OK(bpf_tc_hook_create(&hook));
-	ASSERT_OK(bpf_tc_attach(&hook, &filter));
-	programs->bss->redirected = 0;
 }
 
 static void check_loopbacks_are_private(const struct kind *kind, const int servers[NODES])
@@ -64,7 +47,7 @@ SCENARIO(tc_cannot_lead_a_loopback_into_another_space, UDP, PRIVATE_PORT_SPACES)
 {
 	int servers[NODES];
 
-	attach_to_loopback(programs->progs.steer_at_ingress, BPF_TC_INGRESS);
+	attach_to_device("lo", programs->progs.steer_at_ingress, BPF_TC_INGRESS);
 	servers_everywhere(servers, kind, port);
 	for (int node = HOST; node <= A; node++) {
 		choose_target(servers[node]);
@@ -93,7 +76,7 @@ SCENARIO(a_packet_that_tc_reinjects_keeps_its_space, TCP6 | UDP6, PRIVATE_PORT_S
 {
 	int servers[NODES];
 
-	attach_to_loopback(programs->progs.bypass_loopback, BPF_TC_EGRESS);
+	attach_to_device("lo", programs->progs.bypass_loopback, BPF_TC_EGRESS);
 	servers_everywhere(servers, kind, port);
 	check_loopbacks_are_private(kind, servers);
 	ASSERT_GE(programs->bss->redirected, 3);

@@ -3,6 +3,8 @@
 #ifndef PORTSPACE_TABLE_REQUEST_H
 #define PORTSPACE_TABLE_REQUEST_H
 
+#include <linux/types.h>
+
 enum table_op {
 	TABLE_RESERVE,
 	TABLE_RELEASE,
@@ -13,7 +15,7 @@ enum table_op {
 struct table_request {
 	struct in6_addr addr;
 	enum table_op op;
-	unsigned int arg; /* a prefix length or a tag */
+	__u64 arg; /* a prefix length or a tag */
 };
 
 #endif /* PORTSPACE_TABLE_REQUEST_H */

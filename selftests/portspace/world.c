@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "kernel_btf.h"
 #include "spaces.h"
 #include "world.h"
 
@@ -106,6 +107,23 @@ void host_ip(const char *command)
 {
 	ip("%s", command);
 	ip_run(HOST);
+}
+
+void host_rule(const char *chain_type, const char *hook, const char *rule)
+{
+	char script[512];
+	char *argv[] = { "nft", script, NULL };
+	pid_t child;
+
+	if (!kernel_has_function("nft_do_chain") || !kernel_has_function("nf_conntrack_in"))
+		test_skip("needs nf_tables and conntrack");
+
+	snprintf(script, sizeof(script),
+		 "add table inet test; add chain inet test %s { type %s hook %s priority 0; };"
+		 "add rule inet test %s %s",
+		 hook, chain_type, hook, hook, rule);
+	ASSERT_EQ(posix_spawnp(&child, "nft", NULL, NULL, argv, environ), 0);
+	test_join(child);
 }
 
 static void add_veth(const char *name, enum node peer)

@@ -48,6 +48,8 @@ void world_enter_private(void);
 
 /* Runs a command of ip(8) on the host. */
 void host_ip(const char *command);
+/* Adds a rule to the host's firewall, in a chain of its own. */
+void host_rule(const char *chain_type, const char *hook, const char *rule);
 int node_socket(enum node node, int family, int type, int protocol);
 /* Sets /proc/sys/net/NAME for every node. */
 void world_sysctl(const char *name, const char *value);

@@ -105,12 +105,12 @@ struct socket {
 
 #pragma clang attribute pop
 
-extern int bpf_sk_set_port_space(struct sock *sk, __u32 tag) __ksym;
-extern __u32 bpf_sk_port_space(const struct sock *sk) __ksym;
+extern int bpf_sk_set_port_space(struct sock *sk, __u64 tag) __ksym;
+extern __u64 bpf_sk_port_space(const struct sock *sk) __ksym;
 extern int bpf_port_space_reserve(const struct in6_addr *prefix, __u32 len) __ksym;
 extern int bpf_port_space_release(const struct in6_addr *prefix, __u32 len) __ksym;
-extern int bpf_port_space_assign(const struct in6_addr *addr, __u32 tag) __ksym;
-extern int bpf_port_space_unassign(const struct in6_addr *addr, __u32 tag) __ksym;
+extern int bpf_port_space_assign(const struct in6_addr *addr, __u64 tag) __ksym;
+extern int bpf_port_space_unassign(const struct in6_addr *addr, __u64 tag) __ksym;
 
 /* A device number of the kernel's, as stat() shows it. */
 static __always_inline __u32 stat_dev(__u32 dev)

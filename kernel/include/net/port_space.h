@@ -6,6 +6,9 @@
  * Two tags matter to a packet. Its origin is the tag of the local socket that
  * sent it, and travels in the skb. Its space is the tag of the sockets that
  * may receive it, and follows from the origin and the addresses.
+ *
+ * The lower half of a tag tells the spaces of a namespace apart. The upper half
+ * is the space's realm, within which its addresses are unique.
  */
 #ifndef _NET_PORT_SPACE_H
 #define _NET_PORT_SPACE_H
@@ -13,6 +16,7 @@
 #include <linux/hash.h>
 #include <linux/in.h>
 #include <linux/jump_label.h>
+#include <linux/seq_file_net.h>
 #include <linux/skbuff.h>
 #include <net/ipv6.h>
 #include <net/sock.h>
@@ -20,22 +24,30 @@
 /* The space of packets that nobody may receive. No socket has this tag. */
 #define PORT_SPACE_NONE U32_MAX
 
-int port_space_reserve(struct net *net, const struct in6_addr *prefix, u32 len);
-int port_space_release(struct net *net, const struct in6_addr *prefix, u32 len);
-int port_space_assign(struct net *net, const struct in6_addr *addr, u32 tag);
-int port_space_unassign(struct net *net, const struct in6_addr *addr, u32 tag);
-int port_space_join(struct sock *sk, u32 tag);
+int port_space_reserve(struct net *net, const struct in6_addr *prefix, u64 len);
+int port_space_release(struct net *net, const struct in6_addr *prefix, u64 len);
+int port_space_assign(struct net *net, const struct in6_addr *addr, u64 tag);
+int port_space_unassign(struct net *net, const struct in6_addr *addr, u64 tag);
+int port_space_join(struct sock *sk, u64 tag);
 
-u32 __port_space_owner4(const struct net *net, __be32 addr);
-u32 __port_space_owner6(const struct net *net, const struct in6_addr *addr);
+u64 __port_space_owner4(const struct net *net, u64 origin, __be32 addr);
+u64 __port_space_owner6(const struct net *net, u64 origin,
+			const struct in6_addr *addr);
+bool port_space_is_local6(const struct net *net, u64 origin,
+			  const struct in6_addr *addr);
 bool __port_space_has_addr6(const struct sock *sk, const struct in6_addr *addr,
 			    bool on_device);
 int __port_space_source4(const struct sock *sk, __be32 daddr, __be32 *saddr);
 int __port_space_source6(const struct sock *sk, struct flowi6 *fl6);
 bool __port_space_lost_source(const struct sock *sk);
-u32 __port_space_of_skb(const struct net *net, const struct sk_buff *skb);
+u64 __port_space_of_skb(const struct net *net, const struct sk_buff *skb);
 bool __port_space_is_loopback(const struct sk_buff *skb);
 bool __port_space_reject(const struct net *net, struct sk_buff *skb);
+
+static inline u32 port_space_realm(u64 tag)
+{
+	return upper_32_bits(tag);
+}
 
 #ifdef CONFIG_NET_PORT_SPACE
 DECLARE_STATIC_KEY_FALSE(port_space_key);
@@ -47,20 +59,32 @@ static __always_inline bool port_space_enabled(void)
 }
 
 /* A socket's tag is fixed before the socket enters any lookup table. */
-static inline void sk_set_port_space(struct sock *sk, u32 tag)
+static inline void sk_set_port_space(struct sock *sk, u64 tag)
 {
 	sk->__sk_common.skc_port_space = tag;
 }
 
-static inline u32 skb_port_space(const struct sk_buff *skb)
+static inline u64 skb_port_space(const struct sk_buff *skb)
 {
 	return port_space_enabled() && skb ? skb->port_space : 0;
 }
 
-static inline void skb_set_port_space(struct sk_buff *skb, u32 tag)
+static inline void skb_set_port_space(struct sk_buff *skb, u64 tag)
 {
 	if (port_space_enabled())
 		skb->port_space = tag;
+}
+
+void port_space_seq_open(struct seq_net_private *priv);
+
+/* May the reader of a table in /proc/net see @sk? */
+static inline bool sk_port_space_listed(const struct sock *sk,
+					const struct seq_file *seq)
+{
+	const struct seq_net_private *priv = seq->private;
+
+	return !priv->port_space ||
+	       priv->port_space == lower_32_bits(__sk_port_space(sk));
 }
 #else
 static inline bool port_space_enabled(void)
@@ -68,27 +92,37 @@ static inline bool port_space_enabled(void)
 	return false;
 }
 
-static inline void sk_set_port_space(struct sock *sk, u32 tag)
+static inline void sk_set_port_space(struct sock *sk, u64 tag)
 {
 }
 
-static inline u32 skb_port_space(const struct sk_buff *skb)
+static inline u64 skb_port_space(const struct sk_buff *skb)
 {
 	return 0;
 }
 
-static inline void skb_set_port_space(struct sk_buff *skb, u32 tag)
+static inline void skb_set_port_space(struct sk_buff *skb, u64 tag)
 {
+}
+
+static inline void port_space_seq_open(struct seq_net_private *priv)
+{
+}
+
+static inline bool sk_port_space_listed(const struct sock *sk,
+					const struct seq_file *seq)
+{
+	return true;
 }
 #endif
 
 /* Also valid for request and time-wait sockets. */
-static inline u32 sk_port_space(const struct sock *sk)
+static inline u64 sk_port_space(const struct sock *sk)
 {
 	return port_space_enabled() ? __sk_port_space(sk) : 0;
 }
 
-static inline bool sk_in_port_space(const struct sock *sk, u32 tag)
+static inline bool sk_in_port_space(const struct sock *sk, u64 tag)
 {
 	return !port_space_enabled() || __sk_port_space(sk) == tag;
 }
@@ -107,22 +141,22 @@ static inline bool sk_port_space_visible(const struct sock *sk,
 }
 
 /*
- * Mix a tag into a hash or a hash's input, so that a port which many spaces
- * use does not become one long chain.
+ * Mix a salt, which is usually the lower half of a tag, into a hash or a hash's
+ * input, so that a port which many spaces use does not become one long chain.
  *
- * Tag 0 changes nothing, and every step can be undone, so one key never gives
- * the same result for two tags. The established table relies on that: equal
- * tuples with equal sk_hash have equal tags.
+ * Salt 0 changes nothing, and every step can be undone, so one key never gives
+ * the same result for two salts. The established table relies on that: equal
+ * tuples with equal sk_hash have equal salts.
  */
-static inline u32 port_space_hash(u32 tag, u32 key)
+static inline u32 port_space_hash(u32 salt, u32 key)
 {
-	if (!port_space_enabled() || !tag)
+	if (!port_space_enabled() || !salt)
 		return key;
 
-	tag *= GOLDEN_RATIO_32;
-	tag ^= tag >> 16;
-	tag *= GOLDEN_RATIO_32;
-	return key ^ tag ^ (tag >> 16);
+	salt *= GOLDEN_RATIO_32;
+	salt ^= salt >> 16;
+	salt *= GOLDEN_RATIO_32;
+	return key ^ salt ^ (salt >> 16);
 }
 
 static inline u32 sk_port_space_hash(const struct sock *sk, u32 key)
@@ -131,23 +165,33 @@ static inline u32 sk_port_space_hash(const struct sock *sk, u32 key)
 }
 
 /*
- * The tag that completes a connection's identity. Every space has the loopback
- * addresses, so only a tuple with one of those needs it. Other tuples are
- * unique in the namespace, and are found without consulting any table.
+ * The salt that completes a connection's identity: the space for a tuple with a
+ * loopback address, which every space has, and the realm for any other. So
+ * connections are found without consulting any table. A salt of 0 means that
+ * the tuple is the namespace's to track, translate or steer.
  */
-static inline u32 port_space_of_tuple4(u32 origin, __be32 a, __be32 b)
+static inline u32 port_space_salt(u64 origin, bool loopback)
+{
+	if (!loopback)
+		return port_space_realm(origin);
+	return lower_32_bits(origin) ?: PORT_SPACE_NONE;
+}
+
+static inline u32 port_space_of_tuple4(u64 origin, __be32 a, __be32 b)
 {
 	if (!port_space_enabled() || !origin)
 		return 0;
-	return ipv4_is_loopback(a) || ipv4_is_loopback(b) ? origin : 0;
+	return port_space_salt(origin,
+			       ipv4_is_loopback(a) || ipv4_is_loopback(b));
 }
 
-static inline u32 port_space_of_tuple6(u32 origin, const struct in6_addr *a,
+static inline u32 port_space_of_tuple6(u64 origin, const struct in6_addr *a,
 				       const struct in6_addr *b)
 {
 	if (!port_space_enabled() || !origin)
 		return 0;
-	return ipv6_addr_loopback(a) || ipv6_addr_loopback(b) ? origin : 0;
+	return port_space_salt(origin,
+			       ipv6_addr_loopback(a) || ipv6_addr_loopback(b));
 }
 
 /*
@@ -155,40 +199,40 @@ static inline u32 port_space_of_tuple6(u32 origin, const struct in6_addr *a,
  * so such a source is never shown to another space. sock_diag asks for a
  * wildcard socket by the unspecified address.
  */
-static inline u32 port_space_lookup4(const struct net *net, u32 origin,
+static inline u64 port_space_lookup4(const struct net *net, u64 origin,
 				     __be32 saddr, __be32 daddr)
 {
-	u32 owner;
+	u64 owner;
 
 	if (!port_space_enabled())
 		return 0;
 	if (ipv4_is_loopback(daddr) || !daddr)
 		return origin;
 
-	owner = __port_space_owner4(net, daddr);
+	owner = __port_space_owner4(net, origin, daddr);
 	if (ipv4_is_loopback(saddr) && owner != origin)
 		return PORT_SPACE_NONE;
 	return owner;
 }
 
-static inline u32 port_space_lookup6(const struct net *net, u32 origin,
+static inline u64 port_space_lookup6(const struct net *net, u64 origin,
 				     const struct in6_addr *saddr,
 				     const struct in6_addr *daddr)
 {
-	u32 owner;
+	u64 owner;
 
 	if (!port_space_enabled())
 		return 0;
 	if (ipv6_addr_loopback(daddr) || ipv6_addr_any(daddr))
 		return origin;
 
-	owner = __port_space_owner6(net, daddr);
+	owner = __port_space_owner6(net, origin, daddr);
 	if (ipv6_addr_loopback(saddr) && owner != origin)
 		return PORT_SPACE_NONE;
 	return owner;
 }
 
-static inline u32 port_space_of_skb(const struct net *net,
+static inline u64 port_space_of_skb(const struct net *net,
 				    const struct sk_buff *skb)
 {
 	return port_space_enabled() ? __port_space_of_skb(net, skb) : 0;
@@ -197,8 +241,10 @@ static inline u32 port_space_of_skb(const struct net *net,
 /* May @sk bind to @addr, which the routing table says is local? */
 static inline bool port_space_has_addr4(const struct sock *sk, __be32 addr)
 {
+	u64 tag = __sk_port_space(sk);
+
 	return !port_space_enabled() || !addr || ipv4_is_loopback(addr) ||
-	       __port_space_owner4(sock_net(sk), addr) == __sk_port_space(sk);
+	       __port_space_owner4(sock_net(sk), tag, addr) == tag;
 }
 
 /* May @sk use @addr? @on_device is the answer without port spaces. */
@@ -252,21 +298,50 @@ static inline void port_space_reply(struct sock *ctl_sk,
 		skb_copy_port_space(__skb_peek(&ctl_sk->sk_write_queue), skb);
 }
 
-/* Is @skb on the private loopback of a tagged space? */
-static inline bool port_space_is_private(const struct sk_buff *skb)
+static inline u32 skb_port_space_realm(const struct sk_buff *skb)
 {
-	return skb_port_space(skb) && __port_space_is_loopback(skb);
+	return port_space_realm(skb_port_space(skb));
 }
 
 /*
- * BPF or netfilter chose @sk for @skb. They may cross spaces, but not with a
- * loopback address: @sk would trust the peer, and answer into its own loopback.
- * If they did, undo the choice and return true.
+ * Loopback tuples repeat from one space to the next, and the others from one
+ * realm to the next. Conntrack can keep realms apart only as zones.
+ */
+static inline bool port_space_is_untracked(const struct sk_buff *skb)
+{
+	u32 last_zone = IS_ENABLED(CONFIG_NF_CONNTRACK_ZONES) ? U16_MAX : 0;
+
+	return skb_port_space(skb) && (skb_port_space_realm(skb) > last_zone ||
+				       __port_space_is_loopback(skb));
+}
+
+/* A tracked flow's loopback is the untagged one. Other realms have none. */
+static inline void port_space_nat_to_loopback(struct sk_buff *skb)
+{
+	skb_set_port_space(skb, (u64)skb_port_space_realm(skb) << 32);
+}
+
+/*
+ * A link knows no realms, so its other end would take a realm's addresses for
+ * those of realm 0. Whoever translates or encapsulates @skb clears its tag.
+ */
+static inline bool port_space_refuse_xmit(const struct sk_buff *skb,
+					  const struct net_device *dev)
+{
+	return skb_port_space_realm(skb) && !(dev->flags & IFF_LOOPBACK);
+}
+
+/*
+ * BPF or netfilter chose @sk for @skb. They may cross spaces, but not realms,
+ * and not with a loopback address: @sk would trust the peer, and answer into
+ * its own loopback. If they did, undo the choice and return true.
  */
 static inline bool port_space_refuse_steal(struct sock *sk, struct sk_buff *skb,
 					   bool refcounted)
 {
-	if (sk_in_port_space(sk, skb_port_space(skb)) ||
+	if (sk_in_port_space(sk, skb_port_space(skb)))
+		return false;
+	if (port_space_realm(sk_port_space(sk)) == skb_port_space_realm(skb) &&
 	    !__port_space_is_loopback(skb))
 		return false;
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What port spaces decide for sockets and packets. */
 
+#include <linux/btf.h>
 #include <linux/icmpv6.h>
 #include <net/icmp.h>
 #include <net/port_space.h>
@@ -46,9 +47,9 @@ static bool sock_is_newborn(const struct sock *sk)
 	return !sk->sk_kern_sock && !sk->sk_num && sock && !sock->file;
 }
 
-int port_space_join(struct sock *sk, u32 tag)
+int port_space_join(struct sock *sk, u64 tag)
 {
-	if (tag == PORT_SPACE_NONE)
+	if (!port_space_tag_is_valid(tag))
 		return -EINVAL;
 	if (!sk_fullsock(sk))
 		return -EBUSY;
@@ -63,21 +64,44 @@ int port_space_join(struct sock *sk, u32 tag)
 	return 0;
 }
 
+__bpf_hook_start();
+
+/**
+ * bpf_port_space_of_reader() - Choose whose sockets /proc/net lists
+ *
+ * Called as the current task opens a table. It is there for an fmod_ret program
+ * to override.
+ *
+ * Return: the lower half of a tag, or 0 to list every space.
+ */
+__weak noinline u32 bpf_port_space_of_reader(void)
+{
+	return 0;
+}
+
+__bpf_hook_end();
+
+void port_space_seq_open(struct seq_net_private *priv)
+{
+	priv->port_space = bpf_port_space_of_reader();
+}
+
 /*
  * Most of the untagged traffic stops at the ranges, and pays for no hash.
  * Callers that run for each datagram are flattened, or the compiler shares one
  * rhashtable lookup between both tables and calls the hashes indirectly.
  */
-static bool find_owner(const struct net *net, const struct in6_addr *addr,
-		       u32 *owner)
+static bool find_owner(const struct net *net, u64 origin,
+		       const struct in6_addr *addr, u64 *owner)
 {
+	struct port_space_name key = { *addr, port_space_realm(origin) };
 	const struct port_space_range *range;
 	const struct port_space_addr *entry;
 	struct port_space_table *table;
 
 	guard(rcu)();
 
-	*owner = 0;
+	*owner = key.realm ? PORT_SPACE_NONE : 0;
 	table = rcu_dereference(net->port_spaces);
 	if (!table)
 		return false;
@@ -86,7 +110,7 @@ static bool find_owner(const struct net *net, const struct in6_addr *addr,
 		if (!port_space_range_has(range, addr))
 			continue;
 
-		entry = rhashtable_lookup(&table->by_addr, addr,
+		entry = rhashtable_lookup(&table->by_addr, &key,
 					  port_space_by_addr);
 		*owner = entry ? entry->tag : PORT_SPACE_NONE;
 		return true;
@@ -94,39 +118,53 @@ static bool find_owner(const struct net *net, const struct in6_addr *addr,
 	return false;
 }
 
-/* Return: 0 outside the reserved ranges, PORT_SPACE_NONE if unassigned. */
-__flatten u32 __port_space_owner6(const struct net *net,
+/*
+ * Who has @addr in the realm of @origin, or PORT_SPACE_NONE. Outside the reserved
+ * ranges, that is tag 0 in realm 0 and nobody in the others.
+ */
+__flatten u64 __port_space_owner6(const struct net *net, u64 origin,
 				  const struct in6_addr *addr)
 {
-	u32 owner;
+	u64 owner;
 
-	find_owner(net, addr, &owner);
+	find_owner(net, origin, addr, &owner);
 	return owner;
 }
 EXPORT_SYMBOL_GPL(__port_space_owner6);
 
-__flatten u32 __port_space_owner4(const struct net *net, __be32 addr)
+__flatten u64 __port_space_owner4(const struct net *net, u64 origin,
+				  __be32 addr)
 {
 	struct in6_addr mapped;
 
 	ipv6_addr_set_v4mapped(addr, &mapped);
-	return __port_space_owner6(net, &mapped);
+	return __port_space_owner6(net, origin, &mapped);
 }
 EXPORT_SYMBOL_GPL(__port_space_owner4);
+
+/* Is @addr reserved, and so local without being on a device? */
+bool port_space_is_local6(const struct net *net, u64 origin,
+			  const struct in6_addr *addr)
+{
+	u64 owner;
+
+	return find_owner(net, origin, addr, &owner);
+}
+EXPORT_SYMBOL_GPL(port_space_is_local6);
 
 bool __port_space_has_addr6(const struct sock *sk, const struct in6_addr *addr,
 			    bool on_device)
 {
-	u32 owner;
+	u64 tag = sk_port_space(sk), owner;
 
 	if (ipv6_addr_loopback(addr))
 		return on_device;
 	if (ipv6_addr_v4mapped(addr))
-		return on_device && !sk_port_space(sk);
+		return on_device && !tag;
 
 	/* An assigned address needs no device. */
-	return (find_owner(sock_net(sk), addr, &owner) || on_device) &&
-	       owner == sk_port_space(sk);
+	return (find_owner(sock_net(sk), tag, addr, &owner) || on_device) &&
+	       owner == tag;
 }
 EXPORT_SYMBOL_GPL(__port_space_has_addr6);
 
@@ -142,7 +180,7 @@ static __flatten int choose_source(const struct sock *sk,
 	bool ipv4 = ipv6_addr_v4mapped(daddr);
 	struct port_space_table *table;
 	struct rhlist_head *list, *pos;
-	u32 tag = sk_port_space(sk);
+	u64 tag = sk_port_space(sk);
 	bool best_near = false;
 
 	guard(rcu)();
@@ -155,9 +193,9 @@ static __flatten int choose_source(const struct sock *sk,
 	rhl_for_each_entry_rcu(entry, pos, list, tag_node) {
 		bool near;
 
-		if (ipv6_addr_v4mapped(&entry->addr) != ipv4)
+		if (ipv6_addr_v4mapped(&entry->key.addr) != ipv4)
 			continue;
-		if (!ipv4 && ipv6_addr_equal(&entry->addr, daddr)) {
+		if (!ipv4 && ipv6_addr_equal(&entry->key.addr, daddr)) {
 			best = entry;
 			break;
 		}
@@ -172,29 +210,30 @@ static __flatten int choose_source(const struct sock *sk,
 	if (!best)
 		return -ENETUNREACH;
 
-	*saddr = best->addr;
+	*saddr = best->key.addr;
 	return 0;
 }
 
 static int check_source(const struct sock *sk, const struct in6_addr *saddr)
 {
-	u32 tag = sk_port_space(sk);
+	u64 tag = sk_port_space(sk);
 
 	/* A transparent proxy in the untagged space speaks for anyone. */
 	if (!tag && inet_test_bit(TRANSPARENT, sk))
 		return 0;
 
-	return __port_space_owner6(sock_net(sk), saddr) == tag ? 0 :
-								 -ENETUNREACH;
+	if (__port_space_owner6(sock_net(sk), tag, saddr) != tag)
+		return -ENETUNREACH;
+	return 0;
 }
 
 /* A loopback source never leaves its space. */
 static int check_loopback_dest(const struct sock *sk,
 			       const struct in6_addr *daddr)
 {
-	u32 tag = sk_port_space(sk);
+	u64 tag = sk_port_space(sk);
 
-	return __port_space_owner6(sock_net(sk), daddr) == tag ? 0 : -EINVAL;
+	return __port_space_owner6(sock_net(sk), tag, daddr) == tag ? 0 : -EINVAL;
 }
 
 int __port_space_source4(const struct sock *sk, __be32 daddr, __be32 *saddr)
@@ -267,9 +306,9 @@ bool __port_space_lost_source(const struct sock *sk)
 	return !port_space_has_addr4(sk, sk->sk_rcv_saddr);
 }
 
-u32 __port_space_of_skb(const struct net *net, const struct sk_buff *skb)
+u64 __port_space_of_skb(const struct net *net, const struct sk_buff *skb)
 {
-	u32 origin = skb_port_space(skb);
+	u64 origin = skb_port_space(skb);
 
 	if (ip_hdr(skb)->version == 4)
 		return port_space_lookup4(net, origin, ip_hdr(skb)->saddr,

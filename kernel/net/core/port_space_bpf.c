@@ -9,8 +9,8 @@
 #include <linux/nsproxy.h>
 #include <net/port_space.h>
 
-static int change_table(int (*op)(struct net *, const struct in6_addr *, u32),
-			const struct in6_addr *addr, u32 arg)
+static int change_table(int (*op)(struct net *, const struct in6_addr *, u64),
+			const struct in6_addr *addr, u64 arg)
 {
 	struct in6_addr copy;
 	struct net *net;
@@ -36,10 +36,10 @@ __bpf_kfunc_start_defs();
  * @tag: the space, or 0 for the namespace's own
  *
  * Return: 0, -EBUSY if @sk is not new, -EOPNOTSUPP if its protocol has no port
- * spaces, -ENODEV if its namespace never reserved a range, or -EINVAL if @tag
- * is U32_MAX.
+ * spaces, -ENODEV if its namespace never reserved a range, or -EINVAL if the
+ * lower half of @tag is U32_MAX, or is 0 in a realm other than 0.
  */
-__bpf_kfunc int bpf_sk_set_port_space(struct sock *sk, u32 tag)
+__bpf_kfunc int bpf_sk_set_port_space(struct sock *sk, u64 tag)
 {
 	return port_space_join(sk, tag);
 }
@@ -50,9 +50,65 @@ __bpf_kfunc int bpf_sk_set_port_space(struct sock *sk, u32 tag)
  *
  * Return: the tag, which is 0 for the namespace's own space.
  */
-__bpf_kfunc u32 bpf_sk_port_space(const struct sock *sk)
+__bpf_kfunc u64 bpf_sk_port_space(const struct sock *sk)
 {
 	return sk_port_space(sk);
+}
+
+/**
+ * bpf_skb_port_space() - Read the origin of a packet
+ * @ctx: the packet
+ *
+ * Return: the tag of the local socket that sent it, or of the packet that it
+ * answers. That is 0 for what came from a link.
+ */
+__bpf_kfunc u64 bpf_skb_port_space(struct __sk_buff *ctx)
+{
+	return skb_port_space((struct sk_buff *)ctx);
+}
+
+/**
+ * bpf_skb_set_port_space() - Change the origin of a packet
+ * @ctx: the packet
+ * @tag: a space, a realm with 0 as the lower half, or 0
+ *
+ * The packet is then looked up in that realm, and a loopback address means that
+ * space's. It loses its connection in conntrack, whose zone may have changed.
+ *
+ * Return: 0, -ENODEV if no range was ever reserved, or -EINVAL if the lower half
+ * of @tag is U32_MAX.
+ */
+__bpf_kfunc int bpf_skb_set_port_space(struct __sk_buff *ctx, u64 tag)
+{
+	struct sk_buff *skb = (struct sk_buff *)ctx;
+
+	if (!port_space_enabled())
+		return -ENODEV;
+	if (lower_32_bits(tag) == PORT_SPACE_NONE)
+		return -EINVAL;
+
+	skb_set_port_space(skb, tag);
+	nf_reset_ct(skb);
+	return 0;
+}
+
+/**
+ * bpf_skb_port_space_owner() - Ask who has an address
+ * @ctx: a packet, which names the namespace
+ * @addr: the address, v4-mapped for IPv4
+ * @realm: the realm to look in
+ *
+ * Return: the tag, or U32_MAX if nobody has @addr. Addresses outside the
+ * reserved ranges belong to tag 0 in realm 0, and to nobody in the others.
+ */
+__bpf_kfunc u64 bpf_skb_port_space_owner(struct __sk_buff *ctx,
+					 const struct in6_addr *addr, u32 realm)
+{
+	struct sk_buff *skb = (struct sk_buff *)ctx;
+	struct in6_addr copy;
+
+	memcpy(&copy, addr, sizeof(copy));
+	return __port_space_owner6(dev_net(skb->dev), (u64)realm << 32, &copy);
 }
 
 /**
@@ -89,9 +145,9 @@ __bpf_kfunc int bpf_port_space_release(const struct in6_addr *prefix, u32 len)
  *
  * Return: 0, -EEXIST if @tag has @addr, -EADDRINUSE if another space has it,
  * -EADDRNOTAVAIL if it is not reserved, -ENOSPC if @tag has 64 addresses,
- * -EINVAL if @tag is U32_MAX, -ENOMEM or -EPERM.
+ * -EINVAL for a tag that no socket can have, -ENOMEM or -EPERM.
  */
-__bpf_kfunc int bpf_port_space_assign(const struct in6_addr *addr, u32 tag)
+__bpf_kfunc int bpf_port_space_assign(const struct in6_addr *addr, u64 tag)
 {
 	return change_table(port_space_assign, addr, tag);
 }
@@ -103,7 +159,7 @@ __bpf_kfunc int bpf_port_space_assign(const struct in6_addr *addr, u32 tag)
  *
  * Return: 0, -ENOENT unless @tag has @addr, or -EPERM.
  */
-__bpf_kfunc int bpf_port_space_unassign(const struct in6_addr *addr, u32 tag)
+__bpf_kfunc int bpf_port_space_unassign(const struct in6_addr *addr, u64 tag)
 {
 	return change_table(port_space_unassign, addr, tag);
 }
@@ -114,6 +170,16 @@ BTF_KFUNCS_START(port_space_sock_ids)
 BTF_ID_FLAGS(func, bpf_sk_set_port_space, KF_TRUSTED_ARGS)
 BTF_ID_FLAGS(func, bpf_sk_port_space, KF_TRUSTED_ARGS)
 BTF_KFUNCS_END(port_space_sock_ids)
+
+BTF_KFUNCS_START(port_space_skb_ids)
+BTF_ID_FLAGS(func, bpf_skb_port_space, KF_TRUSTED_ARGS)
+BTF_ID_FLAGS(func, bpf_skb_set_port_space, KF_TRUSTED_ARGS)
+BTF_ID_FLAGS(func, bpf_skb_port_space_owner, KF_TRUSTED_ARGS)
+BTF_KFUNCS_END(port_space_skb_ids)
+
+BTF_KFUNCS_START(port_space_hook_ids)
+BTF_ID_FLAGS(func, bpf_port_space_of_reader)
+BTF_KFUNCS_END(port_space_hook_ids)
 
 BTF_KFUNCS_START(port_space_table_ids)
 BTF_ID_FLAGS(func, bpf_port_space_reserve, KF_TRUSTED_ARGS | KF_SLEEPABLE)
@@ -144,6 +210,16 @@ static const struct btf_kfunc_id_set port_space_lsm_set = {
 	.filter = port_space_lsm_filter,
 };
 
+static const struct btf_kfunc_id_set port_space_skb_set = {
+	.owner = THIS_MODULE,
+	.set = &port_space_skb_ids,
+};
+
+static const struct btf_kfunc_id_set port_space_hook_set = {
+	.owner = THIS_MODULE,
+	.set = &port_space_hook_ids,
+};
+
 static const struct btf_kfunc_id_set port_space_table_set = {
 	.owner = THIS_MODULE,
 	.set = &port_space_table_ids,
@@ -157,6 +233,9 @@ static int __init port_space_bpf_init(void)
 					&port_space_cgroup_set);
 	err = err ?: register_btf_kfunc_id_set(BPF_PROG_TYPE_LSM,
 					       &port_space_lsm_set);
+	err = err ?: register_btf_kfunc_id_set(BPF_PROG_TYPE_SCHED_CLS,
+					       &port_space_skb_set);
+	err = err ?: register_btf_fmodret_id_set(&port_space_hook_set);
 	return err ?: register_btf_kfunc_id_set(BPF_PROG_TYPE_SYSCALL,
 						&port_space_table_set);
 }

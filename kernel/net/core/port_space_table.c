@@ -59,8 +59,11 @@ static int __maybe_unused table_show(struct seq_file *seq, void *v)
 
 		list_for_each_entry(entry, &range->addrs, range_node) {
 			seq_puts(seq, "address ");
-			show_addr(seq, &entry->addr);
-			seq_printf(seq, " %u\n", entry->tag);
+			show_addr(seq, &entry->key.addr);
+			seq_printf(seq, " %u", lower_32_bits(entry->tag));
+			if (entry->key.realm)
+				seq_printf(seq, " realm %u", entry->key.realm);
+			seq_putc(seq, '\n');
 		}
 	}
 	return 0;
@@ -169,7 +172,7 @@ static bool prefix_is_valid(const struct in6_addr *prefix, u32 len)
 	return ipv6_addr_equal(&masked, prefix);
 }
 
-int port_space_reserve(struct net *net, const struct in6_addr *prefix, u32 len)
+int port_space_reserve(struct net *net, const struct in6_addr *prefix, u64 len)
 {
 	struct port_space_table *table;
 	struct port_space_range *range;
@@ -223,7 +226,7 @@ static struct port_space_range *range_find(struct port_space_table *table,
 	return NULL;
 }
 
-int port_space_release(struct net *net, const struct in6_addr *prefix, u32 len)
+int port_space_release(struct net *net, const struct in6_addr *prefix, u64 len)
 {
 	struct port_space_range *range;
 
@@ -238,7 +241,7 @@ int port_space_release(struct net *net, const struct in6_addr *prefix, u32 len)
 	return 0;
 }
 
-static unsigned int count_addrs(struct port_space_table *table, u32 tag)
+static unsigned int count_addrs(struct port_space_table *table, u64 tag)
 {
 	struct rhlist_head *list, *pos;
 	unsigned int count = 0;
@@ -251,14 +254,15 @@ static unsigned int count_addrs(struct port_space_table *table, u32 tag)
 	return count;
 }
 
-int port_space_assign(struct net *net, const struct in6_addr *addr, u32 tag)
+int port_space_assign(struct net *net, const struct in6_addr *addr, u64 tag)
 {
+	struct port_space_name key = { *addr, port_space_realm(tag) };
 	struct port_space_table *table;
 	struct port_space_range *range;
 	struct port_space_addr *entry;
 	int err;
 
-	if (tag == PORT_SPACE_NONE)
+	if (!port_space_tag_is_valid(tag))
 		return -EINVAL;
 
 	guard(mutex)(&port_space_mutex);
@@ -268,7 +272,7 @@ int port_space_assign(struct net *net, const struct in6_addr *addr, u32 tag)
 	if (!range)
 		return -EADDRNOTAVAIL;
 
-	entry = rhashtable_lookup_fast(&table->by_addr, addr,
+	entry = rhashtable_lookup_fast(&table->by_addr, &key,
 				       port_space_by_addr);
 	if (entry)
 		return entry->tag == tag ? -EEXIST : -EADDRINUSE;
@@ -279,7 +283,7 @@ int port_space_assign(struct net *net, const struct in6_addr *addr, u32 tag)
 	if (!entry)
 		return -ENOMEM;
 
-	entry->addr = *addr;
+	entry->key = key;
 	entry->tag = tag;
 	entry->range = range;
 	entry->serial = table->next_serial++;
@@ -296,8 +300,9 @@ int port_space_assign(struct net *net, const struct in6_addr *addr, u32 tag)
 	return err;
 }
 
-int port_space_unassign(struct net *net, const struct in6_addr *addr, u32 tag)
+int port_space_unassign(struct net *net, const struct in6_addr *addr, u64 tag)
 {
+	struct port_space_name key = { *addr, port_space_realm(tag) };
 	struct port_space_table *table;
 	struct port_space_addr *entry;
 
@@ -307,7 +312,7 @@ int port_space_unassign(struct net *net, const struct in6_addr *addr, u32 tag)
 	if (!table)
 		return -ENOENT;
 
-	entry = rhashtable_lookup_fast(&table->by_addr, addr,
+	entry = rhashtable_lookup_fast(&table->by_addr, &key,
 				       port_space_by_addr);
 	if (!entry || entry->tag != tag)
 		return -ENOENT;

@@ -7,7 +7,7 @@
 #include <linux/in6.h>
 #include <linux/rhashtable.h>
 #include <linux/unaligned.h>
-#include <net/ipv6.h>
+#include <net/port_space.h>
 
 /*
  * IPv4 addresses are kept in their v4-mapped form. Readers hold the RCU read
@@ -29,10 +29,15 @@ struct port_space_range {
 	struct rcu_head rcu;
 };
 
+struct port_space_name {
+	struct in6_addr addr;
+	u32 realm;
+};
+
 struct port_space_addr {
 	struct rhash_head addr_node;
-	struct in6_addr addr;
-	u32 tag;
+	struct port_space_name key;
+	u64 tag;
 	struct rhlist_head tag_node;
 	const struct port_space_range *range;
 	u64 serial; /* the order of assignment */
@@ -50,25 +55,28 @@ static inline u32 port_space_mix(u64 value, u32 seed)
 	return (value ^ value >> 32) * GOLDEN_RATIO_64 >> 32;
 }
 
-static inline u32 port_space_addr_hash(const void *key, u32 len, u32 seed)
+static inline u32 port_space_addr_hash(const void *data, u32 len, u32 seed)
 {
-	const u64 *halves = key;
+	const struct port_space_name *key = data;
+	const u64 *halves = data;
 
-	return port_space_mix(get_unaligned(&halves[0]) * GOLDEN_RATIO_64 +
-			      get_unaligned(&halves[1]), seed);
+	return port_space_mix((get_unaligned(&halves[0]) + key->realm) *
+			      GOLDEN_RATIO_64 + get_unaligned(&halves[1]), seed);
 }
 
 static inline u32 port_space_tag_hash(const void *key, u32 len, u32 seed)
 {
-	return port_space_mix(*(const u32 *)key, seed);
+	return port_space_mix(*(const u64 *)key, seed);
 }
 
 static inline int port_space_addr_cmp(struct rhashtable_compare_arg *arg,
 				      const void *obj)
 {
+	const struct port_space_name *key = arg->key;
 	const struct port_space_addr *entry = obj;
 
-	return !ipv6_addr_equal(&entry->addr, arg->key);
+	return !ipv6_addr_equal(&entry->key.addr, &key->addr) ||
+	       entry->key.realm != key->realm;
 }
 
 static inline int port_space_tag_cmp(struct rhashtable_compare_arg *arg,
@@ -76,13 +84,13 @@ static inline int port_space_tag_cmp(struct rhashtable_compare_arg *arg,
 {
 	const struct port_space_addr *entry = obj;
 
-	return entry->tag != *(const u32 *)arg->key;
+	return entry->tag != *(const u64 *)arg->key;
 }
 
 static const struct rhashtable_params port_space_by_addr = {
 	.head_offset = offsetof(struct port_space_addr, addr_node),
-	.key_offset = offsetof(struct port_space_addr, addr),
-	.key_len = sizeof(struct in6_addr),
+	.key_offset = offsetof(struct port_space_addr, key),
+	.key_len = sizeof(struct port_space_name),
 	.hashfn = port_space_addr_hash,
 	.obj_cmpfn = port_space_addr_cmp,
 	.automatic_shrinking = true,
@@ -91,11 +99,19 @@ static const struct rhashtable_params port_space_by_addr = {
 static const struct rhashtable_params port_space_by_tag = {
 	.head_offset = offsetof(struct port_space_addr, tag_node),
 	.key_offset = offsetof(struct port_space_addr, tag),
-	.key_len = sizeof(u32),
+	.key_len = sizeof(u64),
 	.hashfn = port_space_tag_hash,
 	.obj_cmpfn = port_space_tag_cmp,
 	.automatic_shrinking = true,
 };
+
+/* May sockets and addresses have @tag? A realm alone is only for packets. */
+static inline bool port_space_tag_is_valid(u64 tag)
+{
+	u32 space = lower_32_bits(tag);
+
+	return space != PORT_SPACE_NONE && (space || !tag);
+}
 
 static inline bool port_space_range_has(const struct port_space_range *range,
 					const struct in6_addr *addr)
