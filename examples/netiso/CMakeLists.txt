@@ -14,6 +14,7 @@ syscallbpf_add_bpf(netiso_ranges bpf/ranges.bpf.c INCLUDE_DIRECTORIES .)
 
 add_library(netiso_pod STATIC
 	command/fail.c command/usage.c
+	edge/links.c
 	pod/address.c pod/control.c pod/members.c pod/pod.c pod/process.c pod/state.c pod/user.c)
 target_include_directories(netiso_pod PUBLIC .)
 target_compile_definitions(netiso_pod PUBLIC _GNU_SOURCE= NETISO_VERSION="${PROJECT_VERSION}")

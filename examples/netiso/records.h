@@ -20,6 +20,7 @@
 #define NETISO_MAX_ADDRESSES 8 /* of one pod */
 #define NETISO_MAX_NAME 63
 #define NETISO_MAX_HOSTNAME 64
+#define NETISO_MAX_REALM 65535 /* conntrack has no more zones */
 
 /* Everywhere, IPv4 is held as ::ffff:a.b.c.d, and its prefix lengths count those 96 bits. */
 #define NETISO_MAPPED_BITS 96
@@ -34,20 +35,50 @@ struct netiso_range {
 	__u32 size; /* how many addresses are handed out unasked */
 };
 
+/* The first 96 bits of the SHA-256 of a tenant's name, which is how nodes name it to each other. */
+struct netiso_tenant_id {
+	__u32 words[3];
+};
+
+/* All zeros for the default tenant. */
+struct netiso_tenant {
+	struct netiso_tenant_id id;
+	__u32 realm; /* the upper half of its pods' port spaces, on this node and while it has pods */
+	char name[NETISO_MAX_NAME + 1];
+};
+
+/* An address within a realm. */
+struct netiso_place {
+	struct in6_addr ip;
+	__u32 realm;
+};
+
+/* What a tenant's address is in realm 0, or what a backing address is in its tenant's realm. */
+struct netiso_counterpart {
+	struct in6_addr ip;
+	__u64 space; /* the pod's, in both cases */
+};
+
 struct netiso_address {
 	struct in6_addr ip;
+	struct in6_addr backing; /* zeros in the default tenant */
 	__u32 range; /* an index into the node's ranges */
 	__u32 reserved;
 };
+
+/* A tenant's pod whose addresses are unique on the node, and so are their own backing. */
+#define NETISO_POD_SELF_BACKED 0x1
 
 struct netiso_pod {
 	__u64 cgroup; /* its id */
 	__u64 created; /* in seconds since 1970 */
 	__u64 log_ino; /* of its log, or 0 unless it is detached */
-	__u32 tag; /* its port space */
+	__u32 tag; /* the lower half of its port space, unique on the node */
 	__u32 address_count;
 	__u32 uts_ino; /* of the UTS namespace that it was started in */
-	__u32 reserved[7]; /* for a tenant and a policy, among others */
+	__u32 flags;
+	__u32 reserved[6];
+	struct netiso_tenant tenant;
 	struct netiso_address addresses[NETISO_MAX_ADDRESSES];
 	char name[NETISO_MAX_NAME + 1];
 	char hostname[NETISO_MAX_HOSTNAME + 8];
@@ -65,6 +96,7 @@ struct netiso_node {
 	__u32 has_ipv6;
 	__u32 range_count;
 	struct netiso_range ranges[NETISO_MAX_RANGES];
+	struct netiso_range backing[2]; /* as in the state file */
 };
 
 #define NETISO_MAX_HOSTS_BYTES (64 << 10)
@@ -99,6 +131,8 @@ enum netiso_outcome {
 	NETISO_ADDRESS_OUTSIDE,
 	NETISO_ADDRESS_NOT_FOR_PODS,
 	NETISO_KERNEL_ERROR, /* detail is the errno */
+	NETISO_BUSY, /* nothing was done; ask again */
+	NETISO_BACKING_FULL, /* detail is 4 or 6 */
 };
 
 /* The context of the "control" program, which returns an outcome. */

@@ -8,6 +8,7 @@
 #define NETISO_BPF_CONTROL_H
 
 #include "pods.h"
+#include "realms.h"
 
 struct counters {
 	__u64 tags_used;

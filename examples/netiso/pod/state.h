@@ -31,6 +31,8 @@ struct state {
 	__u32 reserved[9];
 	__u64 parent_cgroup; /* the id of the one that the programs are attached to */
 	struct netiso_range ranges[NETISO_MAX_RANGES];
+	/* Of IPv4, then IPv6. Where there is none, bits is 0 and tenants' pods are self-backed. */
+	struct netiso_range backing[2];
 };
 
 /*
