@@ -9,12 +9,12 @@ add_executable(selftest-portspace
 	endpoints.c
 	kfuncs.c
 	lifetime.c
-	listing.c
 	main.c
 	netfilter.c
 	realms.c
 	spaces.c
 	steering.c
+	tasks.c
 	tcp.c
 	unix.c
 	world.c)

@@ -74,7 +74,7 @@ struct {
 } inspected;
 
 __u32 redirected;
-__u32 listed_space;
+__u32 current_space;
 
 /* What the programs on a link do with a realm, and what they saw last. */
 struct {
@@ -225,8 +225,8 @@ int leave_realm(struct __sk_buff *skb)
 	return 0;
 }
 
-SEC("fmod_ret/bpf_port_space_of_reader")
-int BPF_PROG(list_one_space)
+SEC("fmod_ret/bpf_current_port_space")
+int BPF_PROG(answer_space)
 {
-	return is_caller() ? (int)listed_space : 0;
+	return is_caller() ? (int)current_space : 0;
 }

@@ -75,7 +75,13 @@ static inline void skb_set_port_space(struct sk_buff *skb, u64 tag)
 		skb->port_space = tag;
 }
 
-void port_space_seq_open(struct seq_net_private *priv);
+u32 bpf_current_port_space(struct net *net);
+
+static inline void port_space_seq_open(struct seq_net_private *priv,
+				       struct net *net)
+{
+	priv->port_space = bpf_current_port_space(net);
+}
 
 /* May the reader of a table in /proc/net see @sk? */
 static inline bool sk_port_space_listed(const struct sock *sk,
@@ -105,7 +111,13 @@ static inline void skb_set_port_space(struct sk_buff *skb, u64 tag)
 {
 }
 
-static inline void port_space_seq_open(struct seq_net_private *priv)
+static inline u32 bpf_current_port_space(struct net *net)
+{
+	return 0;
+}
+
+static inline void port_space_seq_open(struct seq_net_private *priv,
+				       struct net *net)
 {
 }
 

@@ -67,24 +67,20 @@ int port_space_join(struct sock *sk, u64 tag)
 __bpf_hook_start();
 
 /**
- * bpf_port_space_of_reader() - Choose whose sockets /proc/net lists
+ * bpf_current_port_space() - Ask which space the current task belongs to
+ * @net: the namespace in question
  *
- * Called as the current task opens a table. It is there for an fmod_ret program
- * to override.
+ * An fmod_ret program gives the answer. It is needed where no socket has a tag
+ * yet: as the task opens a table in /proc/net, or makes a ping socket.
  *
- * Return: the lower half of a tag, or 0 to list every space.
+ * Return: the lower half of a tag.
  */
-__weak noinline u32 bpf_port_space_of_reader(void)
+__weak noinline u32 bpf_current_port_space(struct net *net)
 {
 	return 0;
 }
 
 __bpf_hook_end();
-
-void port_space_seq_open(struct seq_net_private *priv)
-{
-	priv->port_space = bpf_port_space_of_reader();
-}
 
 /*
  * Most of the untagged traffic stops at the ranges, and pays for no hash.

@@ -7,7 +7,9 @@
 #include <linux/btf_ids.h>
 #include <linux/capability.h>
 #include <linux/nsproxy.h>
+#include <net/ipv6_stubs.h>
 #include <net/port_space.h>
+#include <net/route.h>
 
 static int change_table(int (*op)(struct net *, const struct in6_addr *, u64),
 			const struct in6_addr *addr, u64 arg)
@@ -26,6 +28,41 @@ static int change_table(int (*op)(struct net *, const struct in6_addr *, u64),
 	/* The program's memory may be unaligned, or a map value in flux. */
 	memcpy(&copy, addr, sizeof(copy));
 	return op(net, &copy, arg);
+}
+
+static int route_source4(const struct sk_buff *skb, const struct in6_addr *to,
+			 struct in6_addr *from)
+{
+	struct flowi4 fl4 = {
+		.flowi4_oif = skb->dev->ifindex,
+		.flowi4_mark = skb->mark,
+		.daddr = to->s6_addr32[3],
+	};
+	struct rtable *rt = ip_route_output_key(dev_net(skb->dev), &fl4);
+
+	if (IS_ERR(rt))
+		return PTR_ERR(rt);
+	ip_rt_put(rt);
+	ipv6_addr_set_v4mapped(fl4.saddr, from);
+	return 0;
+}
+
+static int route_source6(const struct sk_buff *skb, const struct in6_addr *to,
+			 struct in6_addr *from)
+{
+	struct flowi6 fl6 = {
+		.flowi6_oif = skb->dev->ifindex,
+		.flowi6_mark = skb->mark,
+		.daddr = *to,
+	};
+	struct dst_entry *dst;
+
+	dst = ipv6_stub->ipv6_dst_lookup_flow(dev_net(skb->dev), NULL, &fl6, NULL);
+	if (IS_ERR(dst))
+		return PTR_ERR(dst);
+	dst_release(dst);
+	*from = fl6.saddr;
+	return 0;
 }
 
 __bpf_kfunc_start_defs();
@@ -112,6 +149,52 @@ __bpf_kfunc u64 bpf_skb_port_space_owner(struct __sk_buff *ctx,
 }
 
 /**
+ * bpf_skb_netns_source() - Ask which source the untagged space would use
+ * @ctx: a packet on its way out, which names the device and the mark
+ * @daddr: the destination, v4-mapped for IPv4
+ * @saddr: receives the source
+ *
+ * Unlike bpf_fib_lookup(), this works where forwarding is off.
+ *
+ * Return: 0, or the error of routing.
+ */
+__bpf_kfunc int bpf_skb_netns_source(struct __sk_buff *ctx,
+				     const struct in6_addr *daddr,
+				     struct in6_addr *saddr)
+{
+	struct sk_buff *skb = (struct sk_buff *)ctx;
+	struct in6_addr to, from;
+	int err;
+
+	memcpy(&to, daddr, sizeof(to));
+	err = ipv6_addr_v4mapped(&to) ? route_source4(skb, &to, &from) :
+					route_source6(skb, &to, &from);
+	if (!err)
+		memcpy(saddr, &from, sizeof(from));
+	return err;
+}
+
+/**
+ * bpf_skb_netns_has_addr() - Ask whether an address is a local one
+ * @ctx: a packet, which names the namespace
+ * @addr: the address, v4-mapped for IPv4
+ *
+ * Return: true for an address on a device, and for an IPv4 one that a local
+ * route covers, whichever space has it.
+ */
+__bpf_kfunc bool bpf_skb_netns_has_addr(struct __sk_buff *ctx,
+					const struct in6_addr *addr)
+{
+	struct net *net = dev_net(((struct sk_buff *)ctx)->dev);
+	struct in6_addr copy;
+
+	memcpy(&copy, addr, sizeof(copy));
+	if (ipv6_addr_v4mapped(&copy))
+		return inet_addr_type(net, copy.s6_addr32[3]) == RTN_LOCAL;
+	return !IS_ERR_OR_NULL(ipv6_stub->ipv6_dev_find(net, &copy, NULL));
+}
+
+/**
  * bpf_port_space_reserve() - Set a range of addresses aside for port spaces
  * @prefix: the first address, v4-mapped for IPv4
  * @len: the prefix length, out of 128
@@ -175,10 +258,12 @@ BTF_KFUNCS_START(port_space_skb_ids)
 BTF_ID_FLAGS(func, bpf_skb_port_space, KF_TRUSTED_ARGS)
 BTF_ID_FLAGS(func, bpf_skb_set_port_space, KF_TRUSTED_ARGS)
 BTF_ID_FLAGS(func, bpf_skb_port_space_owner, KF_TRUSTED_ARGS)
+BTF_ID_FLAGS(func, bpf_skb_netns_source, KF_TRUSTED_ARGS)
+BTF_ID_FLAGS(func, bpf_skb_netns_has_addr, KF_TRUSTED_ARGS)
 BTF_KFUNCS_END(port_space_skb_ids)
 
 BTF_KFUNCS_START(port_space_hook_ids)
-BTF_ID_FLAGS(func, bpf_port_space_of_reader)
+BTF_ID_FLAGS(func, bpf_current_port_space)
 BTF_KFUNCS_END(port_space_hook_ids)
 
 BTF_KFUNCS_START(port_space_table_ids)

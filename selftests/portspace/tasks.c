@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
-/* The socket tables of /proc/net. */
+/* What depends on the space of a task: the tables of /proc/net, and making a ping socket. */
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -18,7 +18,7 @@ static FILE *open_table(const struct kind *kind, unsigned int space)
 
 	snprintf(path, sizeof(path), "/proc/self/net/%s%s", name,
 		 kind->family == AF_INET6 ? "6" : "");
-	programs->bss->listed_space = space;
+	programs->bss->current_space = space;
 	programs->bss->caller = getpid();
 	table = fopen(path, "r");
 	programs->bss->caller = 0;
@@ -47,7 +47,7 @@ SCENARIO(proc_net_lists_the_space_that_was_chosen_at_open, TCP | UDP | UDPLITE |
 {
 	int fds[NODES];
 
-	ASSERT(bpf_program__attach(programs->progs.list_one_space));
+	ASSERT(bpf_program__attach(programs->progs.answer_space));
 	for (int node = HOST; node <= B; node++)
 		fds[node] = kind->family == AF_UNIX ? endpoint(node, kind) :
 						      server(node, kind, ANY, port);
@@ -61,4 +61,13 @@ SCENARIO(proc_net_lists_the_space_that_was_chosen_at_open, TCP | UDP | UDPLITE |
 		}
 		fclose(table);
 	}
+}
+
+SCENARIO(a_task_in_a_space_may_ping_where_the_host_may_not, PING, PRIVATE_PORT_SPACES)
+{
+	ASSERT(bpf_program__attach(programs->progs.answer_space));
+	world_sysctl("ipv4/ping_group_range", "1 0");
+	ASSERT_ERRNO(socket(kind->family, kind->type, kind->protocol), EACCES);
+	programs->bss->current_space = A;
+	socket_tagged(A, kind->family, kind->type, kind->protocol);
 }
