@@ -11,6 +11,7 @@ pkg_check_modules(NETISO_LIBRARIES REQUIRED IMPORTED_TARGET libmnl jansson)
 
 syscallbpf_add_bpf(netiso_programs bpf/netiso.bpf.c INCLUDE_DIRECTORIES .)
 syscallbpf_add_bpf(netiso_ranges bpf/ranges.bpf.c INCLUDE_DIRECTORIES .)
+syscallbpf_add_bpf(netiso_sockets inspect/sockets.bpf.c INCLUDE_DIRECTORIES .)
 
 add_library(netiso_pod STATIC
 	command/fail.c command/usage.c
@@ -31,10 +32,17 @@ add_executable(netisod
 	node/host.c node/network.c node/node.c node/programs.c)
 target_link_libraries(netisod PRIVATE
 	netiso_pod netiso_programs netiso_ranges PkgConfig::NETISO_LIBRARIES)
+target_sources(netisod PRIVATE inspect/sockets.c)
+target_link_libraries(netisod PRIVATE netiso_sockets)
 add_dependencies(netiso netisod)
 
 if(SYSCALLBPF_INSTALL OR PROJECT_IS_TOP_LEVEL)
 	install(TARGETS netiso netisod)
 	install(FILES man/netiso.1 man/netisod.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 	install(FILES netiso.service DESTINATION lib/systemd/system)
+endif()
+
+if(SYSCALLBPF_TESTS)
+	add_executable(netiso-resident tests/long/scale/resident.c)
+	target_link_options(netiso-resident PRIVATE -static)
 endif()

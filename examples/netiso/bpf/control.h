@@ -220,6 +220,8 @@ __noinline int serve_request(struct netiso_request *request)
 		result = find(request, request->operation == NETISO_RELEASE);
 	if (result >= 0)
 		return result;
+	if (result == -E2BIG)
+		return NETISO_TOO_MANY_PODS;
 	request->detail = -result;
 	return NETISO_KERNEL_ERROR;
 }

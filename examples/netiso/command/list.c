@@ -9,6 +9,7 @@
 #include "agent/reaper.h"
 #include "command/commands.h"
 #include "command/fail.h"
+#include "inspect/sockets.h"
 #include "pod/address.h"
 #include "pod/members.h"
 
@@ -147,7 +148,7 @@ int command_inspect(int argc, char **argv)
 {
 	bool json = parse_json_option(argc, argv);
 	const char *name = name_operand(argc, argv), *key;
-	json_t *description, *value;
+	json_t *description, *sockets, *value;
 	struct netiso_pod pod;
 	struct node node;
 	int found;
@@ -161,8 +162,12 @@ int command_inspect(int argc, char **argv)
 		return fail("there is no pod named %s", name);
 	description = describe(&pod);
 	unlock_name(node.state_fd, name);
+	sockets = sockets_describe(&pod);
+	if (!sockets)
+		return -1;
 
 	if (json) {
+		json_object_set(description, "sockets", sockets);
 		print_json(description);
 	} else {
 		json_object_foreach(description, key, value) {
@@ -170,7 +175,9 @@ int command_inspect(int argc, char **argv)
 			print_value(value);
 			putchar('\n');
 		}
+		sockets_print(sockets);
 	}
+	json_decref(sockets);
 	json_decref(description);
 	return 0;
 }

@@ -19,7 +19,7 @@ static const struct usage {
 	  "Run a command in a new pod, which goes when its last process does." },
 	{ "exec", " [--user U] NAME -- CMD...", "Run a command in a running pod." },
 	{ "ps", " [--json]", "List the pods." },
-	{ "inspect", " [--json] NAME", "Describe a pod." },
+	{ "inspect", " [--json] NAME", "Describe a pod and its sockets." },
 	{ "logs", " NAME", "Print the output of a detached pod, also after it has ended." },
 	{ "rm", " [--timeout SECONDS] NAME...",
 	  "End pods with SIGTERM, then SIGKILL after 10 seconds, and delete their logs." },

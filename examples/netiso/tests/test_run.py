@@ -7,6 +7,7 @@ import signal
 import subprocess
 from pathlib import Path
 from socket import AF_INET, AF_INET6, SOCK_DGRAM, SOCK_STREAM
+from unittest.mock import ANY
 
 import pytest
 from harness.command import (
@@ -159,7 +160,7 @@ def test_exec_joins_a_running_pod():
 def test_ps_and_inspect_describe_the_pods(pods):
     listed = json.loads(netiso("ps", "--json"))
     assert [pod["name"] for pod in listed] == ["a", "b"]
-    assert listed[0] == inspect("a")
+    assert listed[0] | {"sockets": ANY} == inspect("a")
     assert listed[0]["addresses"] == list(pods.a.addresses.values())
     assert listed[0]["pids"] == [pods.a.pid]
     assert netiso("ps").splitlines()[2].split()[2:] == ["1", *pods.b.addresses.values()]

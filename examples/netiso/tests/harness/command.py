@@ -40,8 +40,8 @@ def inspect(name):
     return json.loads(netiso("inspect", "--json", name))
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + 90
+def wait_until(condition, seconds=90):
+    deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.1)
