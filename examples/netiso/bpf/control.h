@@ -8,7 +8,7 @@
 #define NETISO_BPF_CONTROL_H
 
 #include "pods.h"
-#include "realms.h"
+#include "tenants.h"
 
 struct counters {
 	__u64 tags_used;
@@ -37,7 +37,7 @@ struct search {
 	const struct netiso_range *range;
 	struct in6_addr ip;
 	__u64 start;
-	__u32 tag;
+	struct netiso_pod *pod;
 	int err;
 };
 
@@ -46,7 +46,7 @@ static long try_address(__u32 step, struct search *search)
 	__u32 offset = (search->start + step) % search->range->size;
 	struct in6_addr ip = range_at(search->range, NETISO_FIRST_POD_OFFSET + offset);
 
-	search->err = bpf_port_space_assign(&ip, search->tag);
+	search->err = claim_address(search->pod, &ip);
 	search->ip = ip;
 	return search->err != -EADDRINUSE;
 }
@@ -64,7 +64,7 @@ __noinline int take_from_range(struct netiso_pod *pod, __u32 index)
 		return -EINVAL;
 	cursor = &counters->cursors[bounded(index, NETISO_MAX_RANGES)];
 	search.start = __sync_fetch_and_add(cursor, 1);
-	search.tag = pod->tag;
+	search.pod = pod;
 	steps = bpf_loop(search.range->size, try_address, &search, 0);
 	if (search.err)
 		return search.err;
@@ -93,9 +93,9 @@ __noinline int take_from_family(struct netiso_pod *pod, bool is4)
 }
 
 /* Claims an address that the user chose. Returns an outcome, or a negative errno. */
-__noinline int take_chosen(struct netiso_address *address, __u32 tag)
+__noinline int take_chosen(struct netiso_pod *pod, struct netiso_address *address)
 {
-	if (!address)
+	if (!pod || !address)
 		return -EINVAL;
 	for (__u32 i = 0; i < NETISO_MAX_RANGES && i < node.range_count; i++) {
 		const struct netiso_range *range = node_range(i);
@@ -110,7 +110,7 @@ __noinline int take_chosen(struct netiso_address *address, __u32 tag)
 		    ip_equal(&ip, &broadcast))
 			return NETISO_ADDRESS_NOT_FOR_PODS;
 		address->range = i;
-		err = bpf_port_space_assign(&ip, tag);
+		err = claim_address(pod, &ip);
 		return err == -EADDRINUSE ? NETISO_ADDRESS_TAKEN : err;
 	}
 	return NETISO_ADDRESS_OUTSIDE;
@@ -124,7 +124,8 @@ __noinline int forget(struct netiso_pod *pod)
 	if (!pod)
 		return 0;
 	tag = pod->tag;
-	for_each_address(i, pod) bpf_port_space_unassign(&pod_address(pod, i)->ip, tag);
+	for_each_address(i, pod) give_up_address(&pod_address(pod, i)->ip, pod_space(pod));
+	leave_tenant(pod->tenant.realm);
 	bpf_map_delete_elem(&pods, &tag);
 	return 0;
 }
@@ -145,23 +146,41 @@ static __always_inline int take_addresses(struct netiso_pod *pod, __u32 *detail)
 	for_each_address(i, pod)
 	{
 		*detail = i;
-		result = take_chosen(pod_address(pod, i), pod->tag);
+		result = take_chosen(pod, pod_address(pod, i));
 		if (result)
 			return result;
 	}
 	return NETISO_DONE;
 }
 
-static __always_inline int enrol(struct netiso_request *request)
+/* Returns an outcome, or a negative errno. */
+__noinline int take_backing(struct netiso_pod *pod, __u32 *detail)
+{
+	if (!pod || !detail)
+		return -EINVAL;
+	for_each_address(i, pod)
+	{
+		int err = back_address(pod, i);
+
+		if (err) {
+			*detail = ip_is4(&pod_address(pod, i)->ip) ? 4 : 6;
+			return err == -EADDRINUSE ? NETISO_BACKING_FULL : err;
+		}
+	}
+	return NETISO_DONE;
+}
+
+__noinline int enrol(struct netiso_request *request)
 {
 	struct counters *counters = node_counters();
-	__u64 cgroup = request->pod.cgroup, next;
+	__u64 cgroup, next;
 	struct netiso_pod *pod;
 	__u32 tag, detail = 0;
 	int result;
 
-	if (!counters || request->pod.address_count > NETISO_MAX_ADDRESSES)
+	if (!request || !counters || request->pod.address_count > NETISO_MAX_ADDRESSES)
 		return -EINVAL;
+	cgroup = request->pod.cgroup;
 	/* A socket can outlive its pod, so no tag is ever used twice. */
 	next = node.first_tag + __sync_fetch_and_add(&counters->tags_used, 1);
 	if (next > LAST_TAG)
@@ -169,6 +188,7 @@ static __always_inline int enrol(struct netiso_request *request)
 	tag = next;
 
 	request->pod.tag = tag;
+	request->pod.tenant.realm = 0;
 	request->pod.uts_ino = current_uts_ino();
 	result = bpf_map_update_elem(&pods, &tag, &request->pod, BPF_NOEXIST);
 	if (result)
@@ -177,7 +197,11 @@ static __always_inline int enrol(struct netiso_request *request)
 	if (!pod)
 		return -ENOENT;
 
-	result = take_addresses(pod, &detail);
+	result = has_tenant(pod) ? join_tenant(pod) : 0;
+	if (!result)
+		result = take_addresses(pod, &detail);
+	if (!result && has_tenant(pod))
+		result = take_backing(pod, &detail);
 	if (!result)
 		result = bpf_map_update_elem(&members, &cgroup, &tag, BPF_NOEXIST);
 	if (result) {
@@ -189,18 +213,39 @@ static __always_inline int enrol(struct netiso_request *request)
 	return NETISO_DONE;
 }
 
+static __always_inline int enrol_in_turn(struct netiso_request *request)
+{
+	int result;
+
+	if (!has_tenant(&request->pod))
+		return enrol(request);
+	if (!try_lock_tenants())
+		return NETISO_BUSY;
+	result = enrol(request);
+	unlock_tenants();
+	return result;
+}
+
 static __always_inline int find(struct netiso_request *request, bool release)
 {
 	__u64 cgroup = request->pod.cgroup;
 	__u32 *tag = bpf_map_lookup_elem(&members, &cgroup);
 	struct netiso_pod *pod = tag ? pod_of(*tag) : NULL;
+	bool in_turn;
 
 	if (!pod)
 		return NETISO_NO_SUCH_POD;
-	if (!release)
+	if (!release) {
 		request->pod = *pod;
-	else if (!bpf_map_delete_elem(&members, &cgroup))
+		return NETISO_DONE;
+	}
+	in_turn = has_tenant(pod);
+	if (in_turn && !try_lock_tenants())
+		return NETISO_BUSY;
+	if (!bpf_map_delete_elem(&members, &cgroup))
 		forget(pod);
+	if (in_turn)
+		unlock_tenants();
 	return NETISO_DONE;
 }
 
@@ -215,7 +260,7 @@ __noinline int serve_request(struct netiso_request *request)
 		return NETISO_OTHER_NETNS;
 
 	if (request->operation == NETISO_ENROL)
-		result = enrol(request);
+		result = enrol_in_turn(request);
 	else if (request->operation == NETISO_FIND || request->operation == NETISO_RELEASE)
 		result = find(request, request->operation == NETISO_RELEASE);
 	if (result >= 0)

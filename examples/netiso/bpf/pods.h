@@ -57,6 +57,19 @@ static __always_inline struct netiso_pod *pod_of(__u32 tag)
 	return bpf_map_lookup_elem(&pods, &tag);
 }
 
+static __always_inline __u64 pod_space(const struct netiso_pod *pod)
+{
+	return (__u64)pod->tenant.realm << 32 | pod->tag;
+}
+
+/* The port space for a new socket of the caller's, or 0. */
+__noinline __u64 current_space(void)
+{
+	struct netiso_pod *pod = pod_of(current_tag());
+
+	return pod ? pod_space(pod) : 0;
+}
+
 /*
  * A socket stays with the pod that made it, as it would with a namespace. One with no tag was made
  * by the host and handed in, or in a namespace of the pod's own, and is left alone.

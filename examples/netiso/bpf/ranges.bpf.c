@@ -21,6 +21,14 @@ int reserve(struct netiso_range *request)
 }
 
 SEC("syscall")
+int reserve_backing(struct netiso_range *request)
+{
+	struct netiso_range range = *request;
+
+	return bpf_port_space_reserve(&range.prefix, range.bits);
+}
+
+SEC("syscall")
 int release(struct netiso_range *request)
 {
 	struct netiso_range range = *request;

@@ -75,9 +75,9 @@ int allow_pair(struct bpf_cgroup_syscall_socketpair *ctx)
 
 static __always_inline int adopt(struct bpf_sock *sk)
 {
-	__u32 tag = current_tag();
+	__u64 space = current_space();
 
-	return tag ? bpf_sk_set_port_space((struct sock *)sk, tag) : -EACCES;
+	return space ? bpf_sk_set_port_space((struct sock *)sk, space) : -EACCES;
 }
 
 SEC("cgroup/syscall_socket_exit")

@@ -31,13 +31,13 @@ SEC("lsm/socket_post_create")
 int BPF_PROG(wall_socket, struct socket *socket, int family, int type, int protocol, int kern)
 {
 	struct sock *sk = socket->sk;
-	__u32 tag;
+	__u64 space;
 
 	if (kern || !confined() || !sk ||
 	    sk->__sk_common.skc_net.net->net_cookie != node.netns_cookie)
 		return 0;
-	tag = current_tag();
-	return tag && !bpf_sk_set_port_space(sk, tag) ? 0 : -EACCES;
+	space = current_space();
+	return space && !bpf_sk_set_port_space(sk, space) ? 0 : -EACCES;
 }
 
 SEC("lsm/bpf")

@@ -12,6 +12,7 @@
 #include "inspect/sockets.h"
 #include "pod/address.h"
 #include "pod/members.h"
+#include "pod/tenant.h"
 
 static bool parse_json_option(int argc, char **argv)
 {
@@ -30,7 +31,7 @@ static void add_pid(pid_t pid, void *pids)
 
 static json_t *describe(const struct netiso_pod *pod)
 {
-	json_t *addresses = json_array(), *pids = json_array();
+	json_t *addresses = json_array(), *backing = json_array(), *pids = json_array();
 	time_t created = (time_t)pod->created;
 	char time[sizeof("2000-01-01T00:00:00Z")];
 	struct tm utc;
@@ -38,12 +39,16 @@ static json_t *describe(const struct netiso_pod *pod)
 	for (__u32 i = 0; i < pod->address_count; i++)
 		json_array_append_new(addresses,
 				      json_string(address_format(&pod->addresses[i].ip).text));
+	for (__u32 i = 0; pod->tenant.realm && i < pod->address_count; i++)
+		json_array_append_new(backing,
+				      json_string(address_format(&pod->addresses[i].backing).text));
 	pod_for_each_process(pod->name, add_pid, pids);
 	strftime(time, sizeof(time), "%FT%TZ", gmtime_r(&created, &utc));
-	return json_pack("{ss ss so ss sb so ss sI}", "name", pod->name, "hostname", pod->hostname,
-			 "addresses", addresses, "created", time, "detached", pod->log_ino != 0,
-			 "pids", pids, "cgroup", pod_cgroup_path(pod->name).text, "port_space",
-			 (json_int_t)pod->tag);
+	return json_pack("{ss ss ss so so ss sb so ss sI}", "name", pod->name, "tenant",
+			 tenant_name(&pod->tenant), "hostname", pod->hostname, "addresses",
+			 addresses, "backing", backing, "created", time, "detached",
+			 pod->log_ino != 0, "pids", pids, "cgroup", pod_cgroup_path(pod->name).text,
+			 "port_space", (json_int_t)pod->tag);
 }
 
 static void print_value(const json_t *value)
@@ -91,21 +96,32 @@ static int by_name(const void *a, const void *b)
 			  ((const struct netiso_pod *)b)->name);
 }
 
-static void print_table(const json_t *pods)
+static int column_width(const json_t *pods, const char *key)
 {
-	int width = sizeof("NAME") - 1;
+	int width = (int)strlen(key);
 	const json_t *pod;
 	size_t i;
 
 	json_array_foreach(pods, i, pod) {
-		int length = (int)json_string_length(json_object_get(pod, "name"));
+		int length = (int)json_string_length(json_object_get(pod, key));
 
 		width = length > width ? length : width;
 	}
-	printf("%-*s  %-20s  PROCESSES  ADDRESSES\n", width, "NAME", "CREATED");
+	return width;
+}
+
+static void print_table(const json_t *pods)
+{
+	int width = column_width(pods, "name"), tenants = column_width(pods, "tenant");
+	const json_t *pod;
+	size_t i;
+
+	printf("%-*s  %-*s  %-20s  PROCESSES  ADDRESSES\n", width, "NAME", tenants, "TENANT",
+	       "CREATED");
 	json_array_foreach(pods, i, pod) {
-		printf("%-*s  %-20s  %9zu  ", width,
-		       json_string_value(json_object_get(pod, "name")),
+		printf("%-*s  %-*s  %-20s  %9zu  ", width,
+		       json_string_value(json_object_get(pod, "name")), tenants,
+		       json_string_value(json_object_get(pod, "tenant")),
 		       json_string_value(json_object_get(pod, "created")),
 		       json_array_size(json_object_get(pod, "pids")));
 		print_value(json_object_get(pod, "addresses"));

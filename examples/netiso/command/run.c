@@ -14,6 +14,7 @@
 #include "pod/address.h"
 #include "pod/pod.h"
 #include "pod/process.h"
+#include "pod/tenant.h"
 
 static int add_address(struct netiso_pod *pod, const char *text)
 {
@@ -67,6 +68,7 @@ static int parse_run(int argc, char **argv, struct netiso_pod *pod, struct proce
 {
 	static const struct option options[] = {
 		{ "name", required_argument, NULL, 'n' },
+		{ "tenant", required_argument, NULL, 't' },
 		{ "ip", required_argument, NULL, 'i' },
 		{ "hostname", required_argument, NULL, 'H' },
 		{ "user", required_argument, NULL, 'u' },
@@ -79,6 +81,7 @@ static int parse_run(int argc, char **argv, struct netiso_pod *pod, struct proce
 
 	while ((option = next_option(argc, argv, options, true)) != -1) {
 		if ((option == 'n' && set_name(pod, optarg)) ||
+		    (option == 't' && tenant_parse(optarg, &pod->tenant)) ||
 		    (option == 'i' && add_address(pod, optarg)) ||
 		    (option == 'H' && set_hostname(pod, optarg)))
 			return -1;

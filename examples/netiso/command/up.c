@@ -7,6 +7,7 @@
 #include "agent/agent.h"
 #include "command/commands.h"
 #include "command/fail.h"
+#include "node/backing.h"
 #include "node/host.h"
 #include "node/network.h"
 #include "node/node.h"
@@ -57,6 +58,8 @@ static int upgrade(int state_fd, const struct state *state, const struct state *
 				"already up with other ranges, such as %s; run \"netiso down\" first",
 				range_format(&state->ranges[0]).text);
 	}
+	if (backing_check_unchanged(state, wanted))
+		return -1;
 	if (access(PIN_PATH, F_OK))
 		return fail("%s is gone; " REBUILD, PIN_PATH);
 	if (host_parent_cgroup() != state->parent_cgroup)
@@ -67,7 +70,7 @@ static int upgrade(int state_fd, const struct state *state, const struct state *
 		if (network_add(&state->ranges[i]))
 			return -1;
 	}
-	return agent_stop(state_fd);
+	return backing_route(state) ?: agent_stop(state_fd);
 }
 
 static int start_afresh(int state_fd, struct state *wanted)
@@ -80,7 +83,7 @@ static int start_afresh(int state_fd, struct state *wanted)
 		if (network_has_loopback(AF_INET6))
 			add_range(wanted, DEFAULT_RANGE6);
 	}
-	if (!node_set_up(state_fd, wanted))
+	if (!backing_choose(wanted) && !node_set_up(state_fd, wanted))
 		return 0;
 	if (!node_tear_down(state_fd, false))
 		host_remove_state();
@@ -91,6 +94,7 @@ int command_up(int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "pod-cidr", required_argument, NULL, 'c' },
+		{ "backing-cidr", required_argument, NULL, 'b' },
 		{ "foreground", no_argument, NULL, 'f' },
 		{},
 	};
@@ -100,6 +104,8 @@ int command_up(int argc, char **argv)
 
 	while ((option = next_option(argc, argv, options, false)) != -1) {
 		if (option == 'c' && add_range(&wanted, optarg))
+			return -1;
+		if (option == 'b' && backing_parse(&wanted, optarg))
 			return -1;
 		foreground |= option == 'f';
 	}

@@ -13,9 +13,10 @@
 static const struct usage {
 	const char *name, *arguments, *summary;
 } usages[] = {
-	{ "up", " [--pod-cidr CIDR]... [--foreground]",
+	{ "up", " [--pod-cidr CIDR]... [--backing-cidr CIDR]... [--foreground]",
 	  "Set the node up, or upgrade it under running pods, and start its agent." },
-	{ "run", " [--name N] [--ip ADDR]... [--hostname H] [--user U] [--detach] -- CMD...",
+	{ "run",
+	  " [--name N] [--tenant T] [--ip ADDR]... [--hostname H] [--user U] [--detach] -- CMD...",
 	  "Run a command in a new pod, which goes when its last process does." },
 	{ "exec", " [--user U] NAME -- CMD...", "Run a command in a running pod." },
 	{ "ps", " [--json]", "List the pods." },

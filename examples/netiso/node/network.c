@@ -112,12 +112,12 @@ static int change_address(const struct netiso_range *range, __u16 type, __u16 fl
 	return exchange(message, NULL, NULL);
 }
 
-static int change_route(const struct netiso_range *range, __u16 type, __u16 flags)
+static int route_from(const struct netiso_range *range, struct in6_addr source, __u16 type,
+		      __u16 flags)
 {
 	_Alignas(struct nlmsghdr) char buffer[REQUEST_SIZE] = {};
 	struct nlmsghdr *message = start(buffer, type, NLM_F_ACK | flags);
 	struct rtmsg *route = mnl_nlmsg_put_extra_header(message, sizeof(*route));
-	struct in6_addr gateway = range_gateway(range);
 
 	route->rtm_family = family_of(range);
 	route->rtm_dst_len = range_length(range);
@@ -129,8 +129,27 @@ static int change_route(const struct netiso_range *range, __u16 type, __u16 flag
 	mnl_attr_put_u32(message, RTA_OIF, LOOPBACK_INDEX);
 	/* Or the host would call each pod from that pod's own address. */
 	if (type == RTM_NEWROUTE)
-		put_ip(message, RTA_PREFSRC, &gateway);
+		put_ip(message, RTA_PREFSRC, &source);
 	return exchange(message, NULL, NULL);
+}
+
+static int change_route(const struct netiso_range *range, __u16 type, __u16 flags)
+{
+	return route_from(range, range_gateway(range), type, flags);
+}
+
+int network_add_backing(const struct netiso_range *range, const struct netiso_range *pods)
+{
+	if (route_from(range, range_gateway(pods), RTM_NEWROUTE, NLM_F_CREATE | NLM_F_REPLACE))
+		return fail("cannot route %s: %m", range_format(range).text);
+	return 0;
+}
+
+int network_remove_backing(const struct netiso_range *range)
+{
+	if (change_route(range, RTM_DELROUTE, 0) && errno != ESRCH && errno != ENODEV)
+		return fail("cannot remove the route to %s: %m", range_format(range).text);
+	return 0;
 }
 
 int network_add(const struct netiso_range *range)

@@ -28,4 +28,8 @@ int network_add(const struct netiso_range *range);
 /* What is not there is no error. */
 int network_remove(const struct netiso_range *range);
 
+/* A backing range has a route alone, and the host calls into it from the node's address in @pods. */
+int network_add_backing(const struct netiso_range *range, const struct netiso_range *pods);
+int network_remove_backing(const struct netiso_range *range);
+
 #endif /* NETISO_NODE_NETWORK_H */

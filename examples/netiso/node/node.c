@@ -2,10 +2,12 @@
 #include "node/node.h"
 
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "agent/agent.h"
 #include "command/fail.h"
+#include "node/backing.h"
 #include "node/host.h"
 #include "node/network.h"
 #include "node/programs.h"
@@ -37,6 +39,7 @@ int node_set_up(int state_fd, const struct state *state)
 	if (host_make_directories() || programs_install(state))
 		return -1;
 	done.parent_cgroup = host_parent_cgroup();
+	memset(done.backing, 0, sizeof(done.backing));
 
 	/* Each range is on file before it is touched, and reserved before it is routed. */
 	for (done.range_count = 0; done.range_count < state->range_count;) {
@@ -52,6 +55,8 @@ int node_set_up(int state_fd, const struct state *state)
 		if (network_add(range))
 			return -1;
 	}
+	if (backing_set_up(state_fd, &done, state))
+		return -1;
 	done.ready = true;
 	return state_write(state_fd, &done);
 }
@@ -124,6 +129,8 @@ int node_tear_down(int state_fd, bool force)
 
 	state.ready = false;
 	if (agent_stop(state_fd) || state_write(state_fd, &state) || end_pods())
+		return -1;
+	if (backing_tear_down(state_fd, &state))
 		return -1;
 	while (state.range_count) {
 		const struct netiso_range *range = &state.ranges[--state.range_count];

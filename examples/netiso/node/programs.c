@@ -41,6 +41,7 @@ static int describe_node(const struct state *state, struct netiso_node *node)
 		.range_count = state->range_count,
 	};
 	memcpy(node->ranges, state->ranges, sizeof(node->ranges));
+	memcpy(node->backing, state->backing, sizeof(node->backing));
 	return 0;
 }
 
@@ -107,7 +108,7 @@ int programs_remove(void)
 }
 
 /* Returns 0 or a negative errno. The object stays loaded for the next range. */
-static int change_range(const struct netiso_range *range, bool reserve)
+static int change_range(const struct netiso_range *range, const char *program_name)
 {
 	static struct ranges_bpf *skeleton;
 	struct netiso_range request = *range;
@@ -118,13 +119,13 @@ static int change_range(const struct netiso_range *range, bool reserve)
 		skeleton = ranges_bpf__open_and_load();
 	if (!skeleton)
 		return -EOPNOTSUPP;
-	program = reserve ? skeleton->progs.reserve : skeleton->progs.release;
+	program = bpf_object__find_program_by_name(skeleton->obj, program_name);
 	return bpf_prog_test_run_opts(bpf_program__fd(program), &opts) ?: (int)opts.retval;
 }
 
-int programs_reserve(const struct netiso_range *range)
+static int reserve(const struct netiso_range *range, const char *program_name)
 {
-	int err = change_range(range, true);
+	int err = change_range(range, program_name);
 
 	if (err == -EEXIST || err == -EADDRINUSE)
 		return fail(
@@ -133,9 +134,19 @@ int programs_reserve(const struct netiso_range *range)
 	return err ? fail("cannot reserve %s: %s", range_format(range).text, strerror(-err)) : 0;
 }
 
+int programs_reserve(const struct netiso_range *range)
+{
+	return reserve(range, "reserve");
+}
+
+int programs_reserve_backing(const struct netiso_range *range)
+{
+	return reserve(range, "reserve_backing");
+}
+
 int programs_release(const struct netiso_range *range)
 {
-	int err = change_range(range, false);
+	int err = change_range(range, "release");
 
 	if (err && err != -ENOENT)
 		return fail("cannot release %s: %s", range_format(range).text, strerror(-err));

@@ -13,6 +13,7 @@ int programs_remove(void);
 
 /* Takes a range from the host's sockets, and gives it back. */
 int programs_reserve(const struct netiso_range *range);
+int programs_reserve_backing(const struct netiso_range *range);
 int programs_release(const struct netiso_range *range);
 
 #endif /* NETISO_NODE_PROGRAMS_H */

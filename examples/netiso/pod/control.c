@@ -12,6 +12,7 @@
 #include "pod/pod.h"
 
 #define CONTROL_PIN PIN_PATH "/progs/control"
+#define BUSY_PAUSE_US 100
 
 int node_connect(struct node *node)
 {
@@ -52,8 +53,12 @@ static int call(struct node *node, enum netiso_operation operation, struct netis
 	attr.test.prog_fd = node->control_fd;
 	attr.test.ctx_in = (uintptr_t)request;
 	attr.test.ctx_size_in = sizeof(*request);
-	if (syscall(SYS_bpf, BPF_PROG_TEST_RUN, &attr, sizeof(attr)))
-		return fail("cannot run %s: %m", CONTROL_PIN);
+	for (;; usleep(BUSY_PAUSE_US)) {
+		if (syscall(SYS_bpf, BPF_PROG_TEST_RUN, &attr, sizeof(attr)))
+			return fail("cannot run %s: %m", CONTROL_PIN);
+		if (attr.test.retval != NETISO_BUSY)
+			break;
+	}
 
 	switch (attr.test.retval) {
 	case NETISO_OTHER_FORMAT:
@@ -86,6 +91,7 @@ int pod_release(struct node *node, __u64 cgroup)
 struct holder {
 	struct node *node;
 	const struct in6_addr *ip;
+	const char *tenant;
 	struct netiso_pod pod;
 };
 
@@ -96,7 +102,11 @@ static int find_holder(const char *name, void *data)
 	if (pod_find(holder->node, name, &holder->pod) <= 0)
 		return 0;
 	for (__u32 i = 0; i < holder->pod.address_count; i++) {
-		if (IN6_ARE_ADDR_EQUAL(&holder->pod.addresses[i].ip, holder->ip))
+		const struct netiso_address *address = &holder->pod.addresses[i];
+
+		if (IN6_ARE_ADDR_EQUAL(&address->backing, holder->ip) ||
+		    (IN6_ARE_ADDR_EQUAL(&address->ip, holder->ip) &&
+		     !strcmp(holder->pod.tenant.name, holder->tenant)))
 			return 1;
 	}
 	return 0;
@@ -107,7 +117,7 @@ static int explain(struct node *node, const struct netiso_request *request, int 
 	const struct in6_addr *ip =
 		&request->pod.addresses[request->detail % NETISO_MAX_ADDRESSES].ip;
 	char ranges[NETISO_MAX_RANGES * (sizeof(struct address_text) + 2)] = "", *end = ranges;
-	struct holder holder = { .node = node, .ip = ip };
+	struct holder holder = { .node = node, .ip = ip, .tenant = request->pod.tenant.name };
 
 	for (__u32 i = 0; i < node->state.range_count; i++) {
 		const struct netiso_range *range = &node->state.ranges[i];
@@ -124,6 +134,9 @@ static int explain(struct node *node, const struct netiso_request *request, int 
 		return fail("the node has used all 2^32 port spaces of this boot");
 	case NETISO_RANGES_FULL:
 		return fail("no address is free in %s", ranges);
+	case NETISO_BACKING_FULL:
+		return fail("no backing address is free in %s",
+			    range_format(&node->state.backing[request->detail == 6]).text);
 	case NETISO_ADDRESS_OUTSIDE:
 		return fail("%s is outside the node's pod ranges (%s)", address_format(ip).text,
 			    ranges);
@@ -147,7 +160,7 @@ int pod_enrol(struct node *node, struct netiso_pod *pod)
 
 	/* What is missing may be held by a pod that has ended, and that nobody has reaped yet. */
 	if (outcome == NETISO_ADDRESS_TAKEN || outcome == NETISO_RANGES_FULL ||
-	    outcome == NETISO_TOO_MANY_PODS) {
+	    outcome == NETISO_TOO_MANY_PODS || outcome == NETISO_BACKING_FULL) {
 		pods_sweep(node, pod->name);
 		outcome = call(node, NETISO_ENROL, &request);
 	}

@@ -163,7 +163,7 @@ def test_ps_and_inspect_describe_the_pods(pods):
     assert listed[0] | {"sockets": ANY} == inspect("a")
     assert listed[0]["addresses"] == list(pods.a.addresses.values())
     assert listed[0]["pids"] == [pods.a.pid]
-    assert netiso("ps").splitlines()[2].split()[2:] == ["1", *pods.b.addresses.values()]
+    assert netiso("ps").splitlines()[2].split()[3:] == ["1", *pods.b.addresses.values()]
     assert "hostname    b\n" in netiso("inspect", "b")
 
 

@@ -1,0 +1,112 @@
+# SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+"""Tenants on one node."""
+
+import concurrent.futures
+import contextlib
+import itertools
+import subprocess
+from socket import AF_INET
+
+import pytest
+from harness.command import failure, holdings, inspect, map_size, netiso, start
+from harness.place import Place
+from harness.traffic import ANY, families, kinds, reach, refusal
+from harness.worlds import PODS
+
+
+def pod_in(tenant, name, *options):
+    """A pod with the addresses that the default tenant's pod `name` has."""
+    addresses = [f"--ip={address}" for address in PODS[name]]
+    full_name = f"{tenant}-{name}"
+    run = ["netiso", "run", "--name", full_name, "--tenant", tenant, *addresses, *options, "--"]
+    return Place(full_name, run, PODS[name])
+
+
+def backing(place, family):
+    return inspect(place.name)["backing"][family != AF_INET]
+
+
+@pytest.fixture(scope="module")
+def shared_tenants(node):
+    with contextlib.ExitStack() as stack:
+        wanted = ("red", "a"), ("red", "b"), ("blue", "a")
+        yield [stack.enter_context(pod_in(*names)) for names in wanted]
+
+
+@pytest.fixture
+def tenants(shared_tenants):
+    yield shared_tenants
+    for place in shared_tenants:
+        place.close_sockets()
+
+
+@families
+@kinds
+def test_one_address_leads_to_the_callers_own_tenant(pods, tenants, family, kind, port):
+    red_a, red_b, blue_a = tenants
+    address = (pods.a.addresses[family], port)
+    servers = {p: p.server(family, kind, (ANY[family], port)) for p in (pods.a, red_a, blue_a)}
+    for caller, callee in (red_b, red_a), (pods.b, pods.a), (blue_a, blue_a), (pods.host, pods.a):
+        assert reach(caller, family, kind, address, servers[callee]) == caller.addresses[family]
+    assert not any(server.has_input() for server in servers.values())
+
+
+@families
+@kinds
+def test_no_pod_reaches_another_tenant_by_any_address(pods, tenants, family, kind, port):
+    red_a, red_b, blue_a = tenants
+    servers = [p.server(family, kind, (ANY[family], port)) for p in (pods.b, red_b, pods.host)]
+    hidden = backing(red_b, family)
+    guesses = [(blue_a, red_b.addresses[family]), *((p, hidden) for p in (blue_a, red_a, pods.a))]
+    for caller, address in guesses:
+        assert refusal(caller, family, kind, (address, port)) == "EHOSTUNREACH"
+    assert not any(server.has_input() for server in servers)
+
+
+def test_ps_and_inspect_show_the_tenant(pods, tenants):
+    assert [inspect(name)["tenant"] for name in ("a", "blue-a")] == ["default", "blue"]
+    assert inspect("a")["backing"] == []
+    hidden = [backing(place, AF_INET) for place in tenants]
+    assert len(set(hidden)) == 3
+    assert all(address.startswith("10.245.") for address in hidden)
+    assert ["red-b", "red"] in [line.split()[:2] for line in netiso("ps").splitlines()]
+
+
+def test_an_address_is_unique_within_a_tenant(tenants):
+    before = holdings(), map_size("counterparts")
+    message = failure("run", "--tenant=red", "--ip=10.244.9.9", f"--ip={PODS['b'][0]}", "true")
+    assert "in use by pod red-b" in message
+    assert (holdings(), map_size("counterparts")) == before
+
+
+@pytest.mark.parametrize("name", ["", "a b", "-a", "a/b", "t" * 64])
+def test_a_malformed_name_is_refused(name):
+    assert "not a tenant's name" in failure("run", f"--tenant={name}", "true")
+
+
+def test_a_tenant_comes_and_goes_with_its_pods_and_adds_no_device_or_route(node):
+    def network():
+        return subprocess.check_output("ip link; ip route show table all", shell=True)
+
+    def held():
+        return holdings(), map_size("tenants"), map_size("counterparts")
+
+    before, devices_and_routes = held(), network()
+    start("brief", "--tenant=brief")
+    assert network() == devices_and_routes
+    assert map_size("tenants") == before[1] + 1
+    netiso("rm", "brief")
+    with concurrent.futures.ThreadPoolExecutor(4) as pool:
+        names = itertools.islice(itertools.cycle("xy"), 12)
+        list(pool.map(lambda name: netiso("run", f"--tenant={name}", "true"), names))
+    assert held() == before
+
+
+def test_a_full_backing_range_is_an_error_that_leaves_nothing(no_node):
+    assert "pod range" in failure("up", "--backing-cidr=10.244.3.0/24")
+    netiso("up", "--pod-cidr=10.245.0.0/24", "--backing-cidr=10.9.0.0/30")
+    start("only", "--tenant=red")
+    assert inspect("only")["backing"] == ["10.9.0.2"]
+    before = holdings()
+    assert "no backing address is free in 10.9.0.0/30" in failure("run", "--tenant=blue", "true")
+    assert (holdings(), map_size("tenants")) == (before, 1)
