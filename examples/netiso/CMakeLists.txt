@@ -37,6 +37,7 @@ target_link_libraries(netisod PRIVATE
 target_sources(netisod PRIVATE inspect/sockets.c)
 target_link_libraries(netisod PRIVATE netiso_sockets)
 add_dependencies(netiso netisod)
+include(runtime/runtime.cmake)
 
 if(SYSCALLBPF_INSTALL OR PROJECT_IS_TOP_LEVEL)
 	install(TARGETS netiso netisod)

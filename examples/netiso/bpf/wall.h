@@ -6,25 +6,13 @@
 #ifndef NETISO_BPF_WALL_H
 #define NETISO_BPF_WALL_H
 
+#include "confined.h"
 #include "filesystems.h"
 #include "hostname.h"
 #include <bpf/bpf_tracing.h>
+#include <linux/capability.h>
 
 #define CLONE_INTO_CGROUP 0x200000000ULL
-
-/* Slot 0 is the parent of all pods. */
-struct {
-	__uint(type, BPF_MAP_TYPE_CGROUP_ARRAY);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, __u32);
-} parent SEC(".maps");
-
-/* True also of a task under the parent that is in no pod. */
-static __always_inline bool confined(void)
-{
-	return bpf_current_task_under_cgroup(&parent, 0) == 1;
-}
 
 /* The kernel holds a socket to its port space from here on, with no further program. */
 SEC("lsm/socket_post_create")
@@ -44,6 +32,19 @@ SEC("lsm/bpf")
 int BPF_PROG(wall_bpf)
 {
 	return confined() ? -EPERM : 0;
+}
+
+struct user_namespace___depth {
+	int level;
+} __attribute__((preserve_access_index));
+
+/* Runtimes grant CAP_NET_RAW by default. It counts only in a user namespace of the pod's own. */
+SEC("lsm/capable")
+int BPF_PROG(wall_capable, void *cred, struct user_namespace___depth *over, int capability)
+{
+	if (capability != CAP_NET_RAW && capability != CAP_NET_ADMIN)
+		return 0;
+	return !over->level && confined() ? -EPERM : 0;
 }
 
 /* Attaching to an existing tun or tap device that has no owner needs no capability. */

@@ -18,6 +18,21 @@ int command_ps(int argc, char **argv);
 int command_inspect(int argc, char **argv);
 int command_logs(int argc, char **argv);
 int command_rm(int argc, char **argv);
+int command_adopt(int argc, char **argv);
+
+struct netiso_pod;
+struct node;
+
+/* What fills a new pod in place of a command. */
+struct stand_in {
+	/* Is called with the name's lock held. If it fails, the pod is removed. */
+	int (*start)(struct node *node, const struct netiso_pod *pod, void *data);
+	void *data;
+	unsigned int pod_flags;
+};
+
+/* "run" with its options, and with @stand_in unless that is NULL. */
+int run_with(int argc, char **argv, const struct stand_in *stand_in);
 
 struct command {
 	const char *name;

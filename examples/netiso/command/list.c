@@ -11,6 +11,7 @@
 #include "command/fail.h"
 #include "inspect/sockets.h"
 #include "pod/address.h"
+#include "pod/containers.h"
 #include "pod/members.h"
 #include "pod/tenant.h"
 
@@ -29,6 +30,21 @@ static void add_pid(pid_t pid, void *pids)
 	json_array_append_new(pids, json_integer(pid));
 }
 
+static int add_container(const struct container *container, void *cgroups)
+{
+	if (container->path[0] && cgroup_is_populated(container->path))
+		json_array_append_new(cgroups, json_string(container->path));
+	return 0;
+}
+
+static json_t *containers_of(const struct netiso_pod *pod)
+{
+	json_t *cgroups = json_array();
+
+	containers_for_each(pod->name, add_container, cgroups);
+	return cgroups;
+}
+
 static json_t *describe(const struct netiso_pod *pod)
 {
 	json_t *addresses = json_array(), *backing = json_array(), *pids = json_array();
@@ -44,11 +60,11 @@ static json_t *describe(const struct netiso_pod *pod)
 				      json_string(address_format(&pod->addresses[i].backing).text));
 	pod_for_each_process(pod->name, add_pid, pids);
 	strftime(time, sizeof(time), "%FT%TZ", gmtime_r(&created, &utc));
-	return json_pack("{ss ss ss so so ss sb so ss sI}", "name", pod->name, "tenant",
+	return json_pack("{ss ss ss so so ss sb so ss sI so}", "name", pod->name, "tenant",
 			 tenant_name(&pod->tenant), "hostname", pod->hostname, "addresses",
 			 addresses, "backing", backing, "created", time, "detached",
 			 pod->log_ino != 0, "pids", pids, "cgroup", pod_cgroup_path(pod->name).text,
-			 "port_space", (json_int_t)pod->tag);
+			 "port_space", (json_int_t)pod->tag, "containers", containers_of(pod));
 }
 
 static void print_value(const json_t *value)

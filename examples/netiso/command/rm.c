@@ -8,6 +8,7 @@
 
 #include "command/commands.h"
 #include "command/fail.h"
+#include "pod/containers.h"
 #include "pod/members.h"
 #include "pod/pod.h"
 
@@ -34,6 +35,8 @@ static int end_processes(const struct syscallbpf_cgroup *cgroup, char *name, int
 	struct syscallbpf_error error;
 
 	pod_for_each_process(name, ask_to_end, name);
+	if (pod_cgroup_id(name) == syscallbpf_cgroup__id(cgroup) && containers_end(name, grace_ms))
+		return -1;
 	if (syscallbpf_cgroup__wait_empty(cgroup, grace_ms, &error) &&
 	    (syscallbpf_cgroup__kill(cgroup, &error) ||
 	     syscallbpf_cgroup__wait_empty(cgroup, KILL_TIMEOUT_MS, &error)))

@@ -59,6 +59,8 @@ static int set_hostname(struct netiso_pod *pod, const char *name)
 
 static int take_command(struct process *process, int argc, char **argv)
 {
+	if (process->stand_in)
+		return no_operands(argc, argv);
 	process->argv = argv + optind;
 	return optind < argc ? 0 : fail("%s needs a command, after \"--\"", argv[0]);
 }
@@ -89,6 +91,8 @@ static int parse_run(int argc, char **argv, struct netiso_pod *pod, struct proce
 			user = optarg;
 		*detach |= option == 'd';
 	}
+	if (process->stand_in && (user || *detach))
+		return fail("%s has no use for --user or --detach", argv[0]);
 	if (take_command(process, argc, argv) || (user && process_set_user(process, user)))
 		return -1;
 
@@ -139,32 +143,49 @@ static int attend(struct node *node, const char *name, const struct process *pro
 	return status;
 }
 
-int command_run(int argc, char **argv)
+static int fill(struct node *node, const struct netiso_pod *pod, struct process *process,
+		const struct syscallbpf_cgroup *cgroup)
 {
+	const struct stand_in *stand_in = process->stand_in;
+
+	return stand_in ? stand_in->start(node, pod, stand_in->data) :
+			  process_start(process, cgroup);
+}
+
+int run_with(int argc, char **argv, const struct stand_in *stand_in)
+{
+	struct netiso_pod pod = { .flags = stand_in ? stand_in->pod_flags : 0 };
 	struct process process = PROCESS_INIT;
 	struct syscallbpf_cgroup *cgroup;
-	struct netiso_pod pod = {};
 	bool detach = false;
 	struct node node;
 	int status;
 
+	process.stand_in = stand_in;
 	if (parse_run(argc, argv, &pod, &process, &detach) || node_open(&node, pod.name) ||
 	    (detach && create_log(&pod, &process)))
 		return -1;
 	cgroup = pod_claim(&node, &pod);
 	if (!cgroup)
 		return -1;
-	status = pod_enrol(&node, &pod) ?: process_start(&process, cgroup);
+	status = pod_enrol(&node, &pod) ?: fill(&node, &pod, &process, cgroup);
 	syscallbpf_cgroup__close(cgroup);
 	if (status) {
 		pod_reap(&node, pod.name);
 		return status;
 	}
+	if (stand_in)
+		return 0;
 	if (!detach)
 		return attend(&node, pod.name, &process);
 	name_log(&pod, &process);
 	puts(pod.name);
 	return 0;
+}
+
+int command_run(int argc, char **argv)
+{
+	return run_with(argc, argv, NULL);
 }
 
 int command_exec(int argc, char **argv)

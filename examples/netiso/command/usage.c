@@ -19,6 +19,8 @@ static const struct usage {
 	  " [--name N] [--tenant T] [--ip ADDR]... [--hostname H] [--user U] [--detach] -- CMD...",
 	  "Run a command in a new pod, which goes when its last process does." },
 	{ "exec", " [--user U] NAME -- CMD...", "Run a command in a running pod." },
+	{ "adopt", " [--low-ports] {--pod NAME PID | PID [OPTION OF RUN]...}",
+	  "For runtimes: put the cgroup of a container's waiting first process in a pod." },
 	{ "ps", " [--json]", "List the pods." },
 	{ "inspect", " [--json] NAME", "Describe a pod and its sockets." },
 	{ "logs", " NAME", "Print the output of a detached pod, also after it has ended." },

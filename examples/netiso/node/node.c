@@ -12,6 +12,7 @@
 #include "node/network.h"
 #include "node/programs.h"
 #include "pod/address.h"
+#include "pod/containers.h"
 #include "pod/pod.h"
 
 #define KILL_TIMEOUT_MS 60000
@@ -107,6 +108,8 @@ static int end_pods(void)
 	struct syscallbpf_error error;
 	bool failed;
 
+	if (containers_end(NULL, 0) || containers_remove_all())
+		return -1;
 	if (access(CGROUP_PARENT, F_OK))
 		return 0;
 	parent = syscallbpf_cgroup__open(CGROUP_PARENT, &error);

@@ -14,6 +14,7 @@
 #include "node/network.h"
 #include "pod/address.h"
 #include "ranges.skel.h"
+#include "runtime/adopt.h"
 
 /*
  * Each cgroup takes a dozen ids or more, for its files, and a pod tries at most two tags. So tags
@@ -85,13 +86,15 @@ int programs_install(const struct state *state)
 
 	if (!skeleton)
 		return fail("cannot open the BPF programs: %m");
+	bpf_program__set_autoattach(skeleton->progs.open_low_ports4, false);
+	bpf_program__set_autoattach(skeleton->progs.open_low_ports6, false);
 	object = syscallbpf_object__from_skeleton(skeleton->skeleton, &error);
 	if (describe_node(state, &skeleton->rodata->node))
 		err = -1;
 	else if (!object || (state->ready ? replace(object, &error) : attach(object, &error)))
 		err = fail("%s", error.message);
 	else
-		err = set_parent(skeleton);
+		err = set_parent(skeleton) ?: adopted_upgrade(object);
 	syscallbpf_object__close(object);
 	netiso_bpf__destroy(skeleton);
 	return err;

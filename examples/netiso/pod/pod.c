@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "command/fail.h"
+#include "pod/containers.h"
 
 /* With no dot, a name cannot be that of a cgroup's own file, and with no slash, a path. */
 int pod_check_name(const char *name)
@@ -87,15 +88,7 @@ int pod_find(struct node *node, const char *name, struct netiso_pod *pod)
 /* If that cannot be told, the pod counts as running, and keeps its addresses. */
 bool pod_is_running(const char *name)
 {
-	int fd = open(path_of(CGROUP_PARENT, name, "/cgroup.events").text, O_RDONLY | O_CLOEXEC);
-	char events[128] = "";
-	ssize_t size;
-
-	if (fd < 0)
-		return errno != ENOENT && errno != ENODEV;
-	size = read(fd, events, sizeof(events) - 1);
-	close(fd);
-	return size < 0 ? errno != ENODEV : !strstr(events, "populated 0");
+	return cgroup_is_populated(pod_cgroup_path(name).text) || containers_are_running(name);
 }
 
 /* For a pod in which the host has made cgroups. */
@@ -112,8 +105,11 @@ static int remove_tree(const char *path)
 int pod_reap(struct node *node, const char *name)
 {
 	struct pod_path path = pod_cgroup_path(name);
+	int containers = containers_reap(name);
 
-	if (pod_is_running(name))
+	if (containers < 0)
+		return -1;
+	if (containers || cgroup_is_populated(path.text))
 		return 0;
 	if (pod_release(node, pod_cgroup_id(name)))
 		return -1;

@@ -8,6 +8,7 @@
 
 struct process {
 	char **argv;
+	const struct stand_in *stand_in; /* if set, there is no process */
 	struct syscallbpf_spawn_opts spawn;
 	int log_fd; /* its output if it is detached, or else -1 */
 	pid_t pid;
