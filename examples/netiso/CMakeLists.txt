@@ -39,6 +39,8 @@ target_link_libraries(netisod PRIVATE netiso_sockets)
 add_dependencies(netiso netisod)
 include(runtime/runtime.cmake)
 
+target_sources(netisod PRIVATE events/command.c events/describe.c events/notices.c events/ring.c)
+
 if(SYSCALLBPF_INSTALL OR PROJECT_IS_TOP_LEVEL)
 	install(TARGETS netiso netisod)
 	install(FILES man/netiso.1 man/netisod.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)

@@ -7,6 +7,7 @@
 #ifndef NETISO_BPF_CONTROL_H
 #define NETISO_BPF_CONTROL_H
 
+#include "events/lives.bpf.h"
 #include "pods.h"
 #include "tenants.h"
 
@@ -209,6 +210,7 @@ __noinline int enrol(struct netiso_request *request)
 		forget(pod);
 		return result;
 	}
+	report_life(pod, EVENT_START);
 	request->pod = *pod;
 	return NETISO_DONE;
 }
@@ -242,8 +244,10 @@ static __always_inline int find(struct netiso_request *request, bool release)
 	in_turn = has_tenant(pod);
 	if (in_turn && !try_lock_tenants())
 		return NETISO_BUSY;
-	if (!bpf_map_delete_elem(&members, &cgroup))
+	if (!bpf_map_delete_elem(&members, &cgroup)) {
+		report_life(pod, EVENT_END);
 		forget(pod);
+	}
 	if (in_turn)
 		unlock_tenants();
 	return NETISO_DONE;

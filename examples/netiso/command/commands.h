@@ -16,6 +16,7 @@ int command_down(int argc, char **argv);
 int command_doctor(int argc, char **argv);
 int command_ps(int argc, char **argv);
 int command_inspect(int argc, char **argv);
+int command_events(int argc, char **argv);
 int command_logs(int argc, char **argv);
 int command_rm(int argc, char **argv);
 int command_adopt(int argc, char **argv);

@@ -24,6 +24,7 @@ static const struct usage {
 	{ "ps", " [--json]", "List the pods." },
 	{ "inspect", " [--json] NAME", "Describe a pod and its sockets." },
 	{ "logs", " NAME", "Print the output of a detached pod, also after it has ended." },
+	{ "events", " [--json] [--follow]", "Print what has happened on the node, oldest first." },
 	{ "rm", " [--timeout SECONDS] NAME...",
 	  "End pods with SIGTERM, then SIGKILL after 10 seconds, and delete their logs." },
 	{ "down", " [--force]", "Undo \"up\". With --force, kill the pods first." },

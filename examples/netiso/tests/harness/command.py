@@ -40,6 +40,11 @@ def inspect(name):
     return json.loads(netiso("inspect", "--json", name))
 
 
+def events(pod):
+    every = map(json.loads, netiso("events", "--json").splitlines())
+    return [event for event in every if event.get("pod") == pod]
+
+
 def wait_until(condition, seconds=90):
     deadline = time.monotonic() + seconds
     while not (result := condition()):

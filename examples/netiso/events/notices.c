@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+#include "events/notices.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <syscallbpf.h>
+
+#include "command/fail.h"
+#include "events/ring.h"
+#include "pod/state.h"
+
+void notice(const struct netiso_pod *pod, const char *reason, const char *format, ...)
+{
+	struct notice_event notice = { .event.kind = EVENT_NOTICE };
+	struct ring ring;
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(notice.message, sizeof(notice.message), format, args);
+	va_end(args);
+	snprintf(notice.reason, sizeof(notice.reason), "%s", reason);
+	if (pod) {
+		memcpy(notice.event.pod, pod->name, sizeof(pod->name));
+		memcpy(notice.event.tenant, pod->tenant.name, sizeof(pod->tenant.name));
+	}
+	if (ring_open(&ring, PIN_PATH, "notices") <= 0)
+		return;
+	if (ring.slot_size == sizeof(notice))
+		ring_write(&ring, &notice.event);
+	ring_close(&ring);
+}
+
+int notices_share(struct bpf_object *object)
+{
+	struct syscallbpf_error error;
+	struct syscallbpf_map *map = syscallbpf_map__open_pinned(PIN_PATH, "notices", &error);
+	int err;
+
+	if (!map)
+		return fail("%s", error.message);
+	err = bpf_map__reuse_fd(bpf_object__find_map_by_name(object, "notices"),
+				syscallbpf_map__fd(map));
+	syscallbpf_map__close(map);
+	return err ? fail("cannot share the map of notices: %s", strerror(-err)) : 0;
+}
