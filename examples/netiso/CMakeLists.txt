@@ -38,6 +38,7 @@ target_sources(netisod PRIVATE inspect/sockets.c)
 target_link_libraries(netisod PRIVATE netiso_sockets)
 add_dependencies(netiso netisod)
 include(runtime/runtime.cmake)
+include(cluster/cluster.cmake)
 
 target_sources(netisod PRIVATE events/command.c events/describe.c events/notices.c events/ring.c)
 

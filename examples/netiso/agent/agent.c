@@ -14,6 +14,7 @@
 #include "agent/logs.h"
 #include "agent/loop.h"
 #include "agent/reaper.h"
+#include "cluster/cluster.h"
 #include "command/fail.h"
 
 #define STOP_TIMEOUT_MS 10000
@@ -25,6 +26,8 @@ static int prepare(int state_fd)
 	if (loop_open() || lock_agent(state_fd))
 		return -1;
 	if (reaper_watch(state_fd))
+		return -1;
+	if (cluster_watch())
 		return -1;
 	if (hosts_watch())
 		return -1;

@@ -23,10 +23,11 @@ json_t *member_to_json(const struct member *member)
 		json_array_append_new(ranges, json_string(range_format(&member->ranges[i]).text));
 	snprintf(key, sizeof(key), "%08x%08x%08x", ntohl(member->key[0]), ntohl(member->key[1]),
 		 ntohl(member->key[2]));
-	return json_pack("{si ss ss so ss s[ii] ss sb}", "format", MEMBER_FORMAT, "name",
-			 member->name, "address", address_format(&member->ip).text, "ranges",
-			 ranges, "transport", transport_names[member->transport], "ports",
-			 member->first_port, member->last_port, "key", key, "left", member->left);
+	return json_pack("{si ss ss ss so ss s[ii] ss sb}", "format", MEMBER_FORMAT, "name",
+			 member->name, "address", address_format(&member->ip).text, "link",
+			 address_format(&member->link).text, "ranges", ranges, "transport",
+			 transport_names[member->transport], "ports", member->first_port,
+			 member->last_port, "key", key, "left", member->left);
 }
 
 static bool read_key(const char *text, __u32 *key)
@@ -51,7 +52,7 @@ static bool is_printable(const char *text)
 
 const char *member_from_json(const json_t *json, struct member *member)
 {
-	const char *name, *address, *transport, *key;
+	const char *name, *address, *link, *transport, *key;
 	json_t *ranges, *range;
 	int first, last, left;
 	size_t i;
@@ -61,14 +62,14 @@ const char *member_from_json(const json_t *json, struct member *member)
 		return "it is not a node's record";
 	if (json_integer_value(json_object_get(json, "format")) != MEMBER_FORMAT)
 		return "it has a format that this netiso does not know";
-	if (json_unpack((json_t *)json, "{ss ss so ss s[ii!] ss sb}", "name", &name, "address",
-			&address, "ranges", &ranges, "transport", &transport, "ports", &first,
-			&last, "key", &key, "left", &left))
+	if (json_unpack((json_t *)json, "{ss ss ss so ss s[ii!] ss sb}", "name", &name, "link",
+			&link, "address", &address, "ranges", &ranges, "transport", &transport,
+			"ports", &first, &last, "key", &key, "left", &left))
 		return "a field is missing, or has the wrong type";
 	if (strlen(name) > MEMBER_MAX_NAME || !is_printable(name))
 		return "its name is too long, or not printable";
 	memcpy(member->name, name, strlen(name));
-	if (address_parse(address, &member->ip))
+	if (address_parse(address, &member->ip) || address_parse(link, &member->link))
 		return "its address is not one";
 	if (!json_is_array(ranges) || json_array_size(ranges) > MEMBER_MAX_RANGES)
 		return "its ranges are not a list of at most two";
@@ -87,4 +88,14 @@ const char *member_from_json(const json_t *json, struct member *member)
 	member->last_port = last;
 	member->left = left;
 	return read_key(key, member->key) ? NULL : "its key is not 24 hexadecimal digits";
+}
+
+bool member_equal(const struct member *a, const struct member *b)
+{
+	json_t *first = member_to_json(a), *second = member_to_json(b);
+	bool equal = json_equal(first, second);
+
+	json_decref(first);
+	json_decref(second);
+	return equal;
 }

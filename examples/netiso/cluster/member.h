@@ -24,6 +24,7 @@ extern const char *const transport_names[TRANSPORT_COUNT];
 struct member {
 	char name[MEMBER_MAX_NAME + 1]; /* for people; a node is known by its address */
 	struct in6_addr ip;
+	struct in6_addr link; /* the IPv6 link-local address beside it, or zeros */
 	/* All that is routed to the node, which may be more than netiso's own pods. */
 	struct netiso_range ranges[MEMBER_MAX_RANGES];
 	__u32 range_count;
@@ -33,10 +34,12 @@ struct member {
 	bool left; /* the last word of a node that was taken down */
 };
 
-/* A versioned JSON object of some 200 bytes. */
+/* A versioned JSON object of some 250 bytes. */
 json_t *member_to_json(const struct member *member);
 
 /* Returns NULL, or what is wrong with @json. Keys that it does not know are ignored. */
 const char *member_from_json(const json_t *json, struct member *member);
+
+bool member_equal(const struct member *a, const struct member *b);
 
 #endif /* NETISO_CLUSTER_MEMBER_H */

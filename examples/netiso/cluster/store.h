@@ -30,6 +30,7 @@ struct store_listener {
 struct store {
 	const struct store_ops *ops;
 	char error[512];
+	bool interrupted; /* set by a listener that would like follow() to return soon */
 };
 
 struct store_ops {
@@ -50,7 +51,9 @@ struct store_ops {
 
 /*
  * Each kind of store has one of these, listed in cluster/settings.c. @options is the "store" object
- * of the node's saved settings, whose "kind" picked the function. It makes no request, and prints
+ * of the node's saved settings, whose "kind" picked the function. Its "ranges" are the
+ * cluster's, and "node_prefix" is --node-prefix. If "forwards" is true, peers may pass on
+ * packets from outside those ranges. It makes no request, and prints
  * why it returns NULL.
  */
 struct store *etcd_store_open(const json_t *options);

@@ -14,6 +14,7 @@ int command_exec(int argc, char **argv);
 int command_up(int argc, char **argv);
 int command_down(int argc, char **argv);
 int command_doctor(int argc, char **argv);
+int command_nodes(int argc, char **argv);
 int command_ps(int argc, char **argv);
 int command_inspect(int argc, char **argv);
 int command_events(int argc, char **argv);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "cluster/cluster.h"
 #include "command/commands.h"
 #include "command/fail.h"
 #include "node/host.h"
@@ -80,6 +81,7 @@ static int check_node(void)
 	err = check_programs() | adopted_check();
 	for (__u32 i = 0; i < state.range_count; i++)
 		err |= check_range(&state.ranges[i]);
+	err |= cluster_check(pass);
 	if (!agent_pid(fd))
 		return fail("the agent is not running; run \"netiso up\"");
 	return pass("the agent is running", "") | err;

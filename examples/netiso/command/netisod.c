@@ -6,11 +6,17 @@
 #include "command/fail.h"
 
 static const struct command commands[] = {
-	{ "up", command_up },		{ "down", command_down },
-	{ "doctor", command_doctor },	{ "ps", command_ps },
-	{ "inspect", command_inspect }, { "logs", command_logs },
-	{ "events", command_events },	{ "rm", command_rm },
-	{ "adopt", command_adopt },	{},
+	{ "up", command_up },
+	{ "down", command_down },
+	{ "doctor", command_doctor },
+	{ "ps", command_ps },
+	{ "inspect", command_inspect },
+	{ "logs", command_logs },
+	{ "events", command_events },
+	{ "rm", command_rm },
+	{ "adopt", command_adopt },
+	{ "nodes", command_nodes },
+	{},
 };
 
 int main(int argc, char **argv)

@@ -5,6 +5,8 @@
 #include <unistd.h>
 
 #include "agent/agent.h"
+#include "cluster/cluster.h"
+#include "cluster/options.h"
 #include "command/commands.h"
 #include "command/fail.h"
 #include "node/backing.h"
@@ -47,10 +49,12 @@ static bool has_range(const struct state *state, const struct netiso_range *rang
 }
 
 /* Also puts back what the host has lost, such as routes after lo was down. */
-static int upgrade(int state_fd, const struct state *state, const struct state *wanted)
+static int upgrade(int state_fd, const struct state *state, struct state *wanted)
 {
 	if (state->netns_cookie != wanted->netns_cookie)
 		return fail("already up, in another network namespace");
+	if (cluster_rejoin(wanted))
+		return -1;
 	for (__u32 i = 0; i < wanted->range_count; i++) {
 		if (wanted->range_count != state->range_count ||
 		    !has_range(state, &wanted->ranges[i]))
@@ -70,6 +74,8 @@ static int upgrade(int state_fd, const struct state *state, const struct state *
 		if (network_add(&state->ranges[i]))
 			return -1;
 	}
+	if (cluster_set_up(state))
+		return -1;
 	return backing_route(state) ?: agent_stop(state_fd);
 }
 
@@ -83,7 +89,7 @@ static int start_afresh(int state_fd, struct state *wanted)
 		if (network_has_loopback(AF_INET6))
 			add_range(wanted, DEFAULT_RANGE6);
 	}
-	if (!backing_choose(wanted) && !node_set_up(state_fd, wanted))
+	if (!backing_choose(wanted) && !cluster_join(wanted) && !node_set_up(state_fd, wanted))
 		return 0;
 	if (!node_tear_down(state_fd, false))
 		host_remove_state();
@@ -95,6 +101,7 @@ int command_up(int argc, char **argv)
 	static const struct option options[] = {
 		{ "pod-cidr", required_argument, NULL, 'c' },
 		{ "backing-cidr", required_argument, NULL, 'b' },
+		CLUSTER_OPTIONS,
 		{ "foreground", no_argument, NULL, 'f' },
 		{},
 	};
@@ -106,6 +113,8 @@ int command_up(int argc, char **argv)
 		if (option == 'c' && add_range(&wanted, optarg))
 			return -1;
 		if (option == 'b' && backing_parse(&wanted, optarg))
+			return -1;
+		if (cluster_option(option, optarg))
 			return -1;
 		foreground |= option == 'f';
 	}

@@ -13,7 +13,11 @@
 static const struct usage {
 	const char *name, *arguments, *summary;
 } usages[] = {
-	{ "up", " [--pod-cidr CIDR]... [--backing-cidr CIDR]... [--foreground]",
+	{ "up",
+	  " [--pod-cidr CIDR]... [--backing-cidr CIDR]... [--foreground]\n"
+	  "          [--etcd URL[,URL]... --node-ip ADDR [--transport direct|vxlan|fast]\n"
+	  "           [--etcd-ca FILE] [--etcd-cert FILE --etcd-key FILE]\n"
+	  "           [--node-prefix BITS] [--fast-ports FIRST-LAST] [--mtu BYTES]]",
 	  "Set the node up, or upgrade it under running pods, and start its agent." },
 	{ "run",
 	  " [--name N] [--tenant T] [--ip ADDR]... [--hostname H] [--user U] [--detach] -- CMD...",
@@ -22,6 +26,7 @@ static const struct usage {
 	{ "adopt", " [--low-ports] {--pod NAME PID | PID [OPTION OF RUN]...}",
 	  "For runtimes: put the cgroup of a container's waiting first process in a pod." },
 	{ "ps", " [--json]", "List the pods." },
+	{ "nodes", " [--json]", "List the cluster's nodes." },
 	{ "inspect", " [--json] NAME", "Describe a pod and its sockets." },
 	{ "logs", " NAME", "Print the output of a detached pod, also after it has ended." },
 	{ "events", " [--json] [--follow]", "Print what has happened on the node, oldest first." },

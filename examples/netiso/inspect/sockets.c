@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "cluster/cluster.h"
 #include "command/fail.h"
 #include "inspect/socket_record.h"
 #include "pod/address.h"
@@ -64,12 +65,15 @@ static json_t *node_view(const struct netiso_pod *pod, const struct netiso_socke
 static json_t *describe(const struct netiso_pod *pod, const struct netiso_socket *socket)
 {
 	const struct netiso_endpoint *local = &socket->local, *peer = &socket->peer;
+	struct cluster_connection connection = { pod->tenant.id, local->ip,  peer->ip,
+						 local->port,	 peer->port, socket->protocol };
 
-	return json_pack("{ss ss so so? so}", "protocol",
+	return json_pack("{ss ss so so? so ss?}", "protocol",
 			 socket->protocol == IPPROTO_TCP ? "tcp" : "udp", "state",
 			 state_name(socket), "local", endpoint_text(&local->ip, local->port),
 			 "peer", peer->port ? endpoint_text(&peer->ip, peer->port) : NULL, "node",
-			 node_view(pod, socket));
+			 node_view(pod, socket), "transport",
+			 peer->port ? cluster_transport(&connection) : NULL);
 }
 
 static int append(json_t *sockets, const struct netiso_pod *pod, const struct bpf_program *iterator)
@@ -136,13 +140,14 @@ void sockets_print(const json_t *sockets)
 	const json_t *socket, *endpoint;
 	size_t i, j;
 
-	printf("\nPROTOCOL  STATE        %-*s  %-*s  ON THE NODE\n", local, "LOCAL", peer, "PEER");
+	printf("\nPROTOCOL  STATE        %-*s  %-*s  TRANSPORT  ON THE NODE\n", local, "LOCAL",
+	       peer, "PEER");
 	json_array_foreach(sockets, i, socket) {
 		const json_t *node = json_object_get(socket, "node");
 
-		printf("%-8s  %-11s  %-*s  %-*s ", text_at(socket, "protocol"),
+		printf("%-8s  %-11s  %-*s  %-*s  %-9s ", text_at(socket, "protocol"),
 		       text_at(socket, "state"), local, text_at(socket, "local"), peer,
-		       text_at(socket, "peer"));
+		       text_at(socket, "peer"), text_at(socket, "transport"));
 		json_array_foreach(node, j, endpoint)
 			printf(" %s", json_string_value(endpoint));
 		puts(json_array_size(node) ? "" : " -");

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "agent/agent.h"
+#include "cluster/cluster.h"
 #include "command/fail.h"
 #include "node/backing.h"
 #include "node/host.h"
@@ -57,6 +58,8 @@ int node_set_up(int state_fd, const struct state *state)
 			return -1;
 	}
 	if (backing_set_up(state_fd, &done, state))
+		return -1;
+	if (cluster_set_up(state))
 		return -1;
 	done.ready = true;
 	return state_write(state_fd, &done);
@@ -132,6 +135,8 @@ int node_tear_down(int state_fd, bool force)
 
 	state.ready = false;
 	if (agent_stop(state_fd) || state_write(state_fd, &state) || end_pods())
+		return -1;
+	if (cluster_tear_down())
 		return -1;
 	if (backing_tear_down(state_fd, &state))
 		return -1;

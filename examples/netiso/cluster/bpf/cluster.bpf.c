@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+/*
+ * What carries pods' packets between nodes. A peer's ranges are routed straight to the underlay
+ * device where they can be, and otherwise to the tunnel's, so a packet may start at either.
+ */
+#include "binds.h"
+#include "channels.h"
+#include "tunnel.h"
+
+char LICENSE[] SEC("license") = "Dual BSD/GPL";
+
+static __always_inline bool has_ports(const struct packet *packet)
+{
+	return packet->kind == PACKET_PORTS && !packet->quoted &&
+	       packet->protocol != IPPROTO_UDPLITE;
+}
+
+/* Whether a peer could take @packet for the tunnel's, a channel's or the agent's. */
+static __always_inline bool is_forged(struct __sk_buff *skb, struct packet *packet)
+{
+	bool from_pod = kernel_skb(skb)->port_space;
+
+	if (!has_ports(packet))
+		return false;
+	/* The edge has yet to give a pod's packet another source port. */
+	if (!is_reserved(packet->tuple.dport) && (from_pod || !is_reserved(packet->tuple.sport)) &&
+	    !(packet->tuple.dport == bpf_htons(CLUSTER_PORT) &&
+	      (from_pod || packet->protocol == IPPROTO_UDP)))
+		return false;
+	return bpf_map_lookup_elem(&peers, &packet->ip.dst);
+}
+
+__noinline int leave_slowly(struct __sk_buff *skb, bool on_underlay)
+{
+	struct cluster_owner *owner;
+	struct packet packet = {};
+
+	if (packet_parse(skb, &packet))
+		return on_underlay ? VERDICT_NEXT : VERDICT_DROP;
+	if (on_underlay && !holds(self.whole, &packet.ip.dst, packet.is4))
+		return is_forged(skb, &packet) ? VERDICT_DROP : VERDICT_NEXT;
+	owner = owner_of(&packet.ip.dst);
+	if (!owner)
+		return on_underlay && !kernel_skb(skb)->port_space ? VERDICT_NEXT : VERDICT_DROP;
+	if (on_underlay && owner->flags & OWNER_DIRECT && !sender_realm(skb))
+		return VERDICT_PASS;
+	if (encapsulate(skb, &packet, owner))
+		return VERDICT_DROP;
+	return on_underlay ? (int)bpf_redirect(self.tunnel, 0) : VERDICT_PASS;
+}
+
+static __always_inline int leave_as(struct __sk_buff *skb, bool is4, bool on_underlay)
+{
+	struct cluster_owner *owner;
+	struct plain plain;
+	int verdict;
+
+	if (!read_plain(skb, is4, &plain))
+		return leave_slowly(skb, on_underlay);
+	if (!holds(self.whole, &plain.dst, is4)) {
+		if (on_underlay && !is_reserved(plain.ports->source) &&
+		    !is_reserved(plain.ports->destination) &&
+		    plain.ports->destination != bpf_htons(CLUSTER_PORT))
+			return VERDICT_NEXT;
+		return leave_slowly(skb, on_underlay);
+	}
+	if (self.direct && on_underlay && !sender_realm(skb)) {
+		owner = owner_of(&plain.dst);
+		if (owner && owner->flags & OWNER_DIRECT)
+			return VERDICT_PASS;
+	}
+	verdict = compress(skb, &plain, is4, on_underlay);
+	return verdict == VERDICT_NEXT ? leave_slowly(skb, on_underlay) : verdict;
+}
+
+static __always_inline int leave(struct __sk_buff *skb, bool on_underlay)
+{
+	if (skb->tc_index == FINISHED)
+		return VERDICT_PASS;
+	if (skb->protocol == bpf_htons(ETH_P_IP))
+		return leave_as(skb, true, on_underlay);
+	if (skb->protocol == bpf_htons(ETH_P_IPV6))
+		return leave_as(skb, false, on_underlay);
+	return on_underlay ? VERDICT_NEXT : VERDICT_DROP;
+}
+
+__noinline int arrive_slowly(struct __sk_buff *skb)
+{
+	struct packet packet = {};
+
+	if (packet_parse(skb, &packet))
+		return VERDICT_NEXT;
+	if (holds(self.whole, &packet.ip.src, packet.is4)) {
+		if (self.direct && holds(self.own, &packet.ip.dst, packet.is4))
+			return VERDICT_PASS;
+		/* Nobody may pose as a pod to a pod of netiso's. */
+		return bpf_skb_port_space_owner(skb, &packet.ip.dst, 0) ? VERDICT_DROP :
+									  VERDICT_NEXT;
+	}
+	/* What a lost channel still carries is a pod's, and not for the host's sockets. */
+	if (has_ports(&packet) &&
+	    (is_reserved(packet.tuple.sport) || is_reserved(packet.tuple.dport)) &&
+	    bpf_map_lookup_elem(&peers, &packet.ip.src))
+		return VERDICT_DROP;
+	return VERDICT_NEXT;
+}
+
+static __always_inline int arrive_as(struct __sk_buff *skb, bool is4)
+{
+	struct plain plain;
+	int verdict;
+
+	if (!read_plain(skb, is4, &plain)) {
+		/* Some drivers leave the headers in a page. */
+		bpf_skb_pull_data(skb, skb->len < PLAIN_BYTES ? skb->len : PLAIN_BYTES);
+		if (!read_plain(skb, is4, &plain))
+			return arrive_slowly(skb);
+	}
+	if (holds(self.whole, &plain.src, is4)) {
+		if (self.direct && holds(self.own, &plain.dst, is4))
+			return VERDICT_PASS;
+		return arrive_slowly(skb);
+	}
+	if (!is_reserved(plain.ports->source) && !is_reserved(plain.ports->destination))
+		return VERDICT_NEXT;
+	verdict = expand(skb, &plain, is4);
+	return verdict == VERDICT_NEXT ? arrive_slowly(skb) : verdict;
+}
+
+SEC("tc")
+int underlay_out(struct __sk_buff *skb)
+{
+	return leave(skb, true);
+}
+
+SEC("tc")
+int underlay_in(struct __sk_buff *skb)
+{
+	if (skb->protocol == bpf_htons(ETH_P_IP))
+		return arrive_as(skb, true);
+	return skb->protocol == bpf_htons(ETH_P_IPV6) ? arrive_as(skb, false) : VERDICT_NEXT;
+}
+
+SEC("tc")
+int tunnel_out(struct __sk_buff *skb)
+{
+	return leave(skb, false);
+}
+
+SEC("tc")
+int tunnel_in(struct __sk_buff *skb)
+{
+	return decapsulate(skb);
+}

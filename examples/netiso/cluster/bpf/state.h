@@ -1,0 +1,142 @@
+/* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
+/* The cluster's maps, and how a tenant's realm on this node leads to its name on the wire. */
+#ifndef NETISO_CLUSTER_BPF_STATE_H
+#define NETISO_CLUSTER_BPF_STATE_H
+
+#include "bpf/realms.h"
+#include "cluster/tables.h"
+#include "edge/bpf/packet.h"
+
+SYSCALLBPF_SETTING struct cluster_node self;
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and a declarator */
+#define TABLE(name, kind, flags, entries, key_type, value_type) \
+	struct {                                                \
+		__uint(type, BPF_MAP_TYPE_##kind);              \
+		__uint(map_flags, flags);                       \
+		__uint(max_entries, entries);                   \
+		__type(key, key_type);                          \
+		__type(value, value_type);                      \
+	} name SEC(".maps")
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+TABLE(settings, ARRAY, 0, 1, __u32, struct cluster_saved);
+TABLE(status, ARRAY, 0, 1, __u32, struct cluster_status);
+TABLE(troubles, ARRAY, 0, TROUBLE_COUNT, __u32, struct cluster_trouble);
+TABLE(peers, HASH, BPF_F_NO_PREALLOC, CLUSTER_MAX_PEERS, struct in6_addr, struct cluster_peer);
+TABLE(owners, LPM_TRIE, BPF_F_NO_PREALLOC, 2 * CLUSTER_MAX_PEERS, struct cluster_prefix,
+      struct cluster_owner);
+
+/* Until when a peer has promised to keep its side of the channels, in nanoseconds since boot. */
+TABLE(sessions, ARRAY, 0, CLUSTER_MAX_SESSIONS, __u32, __u64);
+TABLE(outbound, HASH, BPF_F_NO_PREALLOC, CLUSTER_MAX_CHANNELS, struct cluster_flow,
+      struct cluster_channel);
+TABLE(inbound, HASH, BPF_F_NO_PREALLOC, CLUSTER_MAX_CHANNELS, struct cluster_label,
+      struct cluster_channel);
+
+/* These three hold only hints: losing an entry delays a channel, or an ICMP error. */
+TABLE(wished, LRU_HASH, 0, 4096, struct cluster_flow, __u64);
+TABLE(listeners, LRU_HASH, 0, CLUSTER_MAX_LISTENERS, struct cluster_listener, __u8);
+TABLE(strangers, LRU_HASH, 0, 1024, __u32, struct netiso_tenant_id);
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 128 << 10);
+} wishes SEC(".maps");
+
+#define VERDICT_REDIRECT 7
+
+/* In tc_index, which no socket can set: this packet is ready for the wire. */
+#define FINISHED 0x6e69
+
+#define STRANGER 0x40000000
+
+static __always_inline bool node_is4(void)
+{
+	return ip_is4((const struct in6_addr *)&self.ip);
+}
+
+static __always_inline bool is_reserved(__be16 port)
+{
+	return (__u32)bpf_ntohs(port) - self.first_port < self.port_count;
+}
+
+static __always_inline bool holds(const struct netiso_range *ranges, const struct in6_addr *ip,
+				  bool is4)
+{
+	if (is4)
+		return (ip->s6_addr32[3] & ranges[1].mask.s6_addr32[3]) ==
+		       ranges[1].prefix.s6_addr32[3];
+	return range_holds(ranges, ip);
+}
+
+static __always_inline struct cluster_owner *owner_of(const struct in6_addr *ip)
+{
+	struct cluster_prefix prefix = { .bits = 128, .ip = *ip };
+
+	return bpf_map_lookup_elem(&owners, &prefix);
+}
+
+static __always_inline bool same_tenant(const struct netiso_tenant_id *a,
+					const struct netiso_tenant_id *b)
+{
+	return !((a->words[0] ^ b->words[0]) | (a->words[1] ^ b->words[1]) |
+		 (a->words[2] ^ b->words[2]));
+}
+
+static __always_inline bool is_default(const struct netiso_tenant_id *id)
+{
+	return !(id->words[0] | id->words[1] | id->words[2]);
+}
+
+static __always_inline __u32 sender_realm(struct __sk_buff *skb)
+{
+	return kernel_skb(skb)->port_space >> 32;
+}
+
+/* False for a realm that has ended, whose late packets must not pass for the default tenant's. */
+static __always_inline bool tenant_of(__u32 realm, struct netiso_tenant_id *id)
+{
+	const struct netiso_tenant_id *found;
+
+	if (!realm) {
+		*id = (struct netiso_tenant_id){};
+		return true;
+	}
+	if (realm & STRANGER)
+		found = bpf_map_lookup_elem(&strangers, &realm);
+	else
+		found = bpf_map_lookup_elem(&realms, &realm);
+	if (!found)
+		return false;
+	*id = *found;
+	return !is_default(id);
+}
+
+/*
+ * The realm of a tenant other than the default, or 0 if its packet must be dropped. One that has no
+ * pod here is lent an empty realm, so that the kernel answers that the host is unreachable.
+ */
+__noinline __u32 realm_of(struct netiso_tenant_id *id)
+{
+	struct netiso_tenant_id *holder;
+	__u32 *found, realm;
+
+	if (!id)
+		return 0;
+	found = bpf_map_lookup_elem(&tenants, id);
+	if (found)
+		return *found;
+	realm = STRANGER | id->words[0] % STRANGER;
+	bpf_map_update_elem(&strangers, &realm, id, BPF_NOEXIST);
+	holder = bpf_map_lookup_elem(&strangers, &realm);
+	return holder && same_tenant(holder, id) ? realm : 0;
+}
+
+static __always_inline int enter_realm(struct __sk_buff *skb, __u32 realm)
+{
+	return realm && !bpf_skb_set_port_space(skb, (__u64)realm << 32) ? VERDICT_PASS :
+									   VERDICT_DROP;
+}
+
+#endif /* NETISO_CLUSTER_BPF_STATE_H */

@@ -1,0 +1,283 @@
+// SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+#include "cluster/peers.h"
+
+#include <bpf/bpf.h>
+#include <search.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cluster/maps.h"
+#include "cluster/routes.h"
+#include "cluster/sessions.h"
+#include "pod/address.h"
+
+/* A node that the store has lost may only have lost its agent, or the store its memory. */
+#define ABSENCE_SECONDS 86400
+
+struct peer_list peers;
+unsigned int peer_count;
+
+static const struct settings *settings;
+static void *by_address;
+static bool store_answers;
+
+/* The record that TROUBLE_PEER is about. It is empty if that is about the host's routes. */
+static char blamed[sizeof(((struct news *)NULL)->id)];
+
+static int compare(const void *a, const void *b)
+{
+	return memcmp(a, b, sizeof(struct in6_addr));
+}
+
+struct peer *peer_find(const struct in6_addr *ip)
+{
+	struct peer **found = tfind(ip, &by_address, compare);
+
+	return found ? *found : NULL;
+}
+
+static void blame(const char *id, const char *problem)
+{
+	snprintf(blamed, sizeof(blamed), "%s", id);
+	trouble_set(TROUBLE_PEER, "the record %s is ignored: %s", id, problem);
+}
+
+static void absolve(const char *id)
+{
+	if (strcmp(id, blamed))
+		return;
+	*blamed = '\0';
+	trouble_set(TROUBLE_PEER, "%s", "");
+}
+
+int peer_save(struct peer *peer)
+{
+	return bpf_map_update_elem(map_fd(MAP_PEERS), &peer->ip, &peer->record, BPF_ANY);
+}
+
+static struct cluster_prefix prefix_of(const struct netiso_range *range)
+{
+	return (struct cluster_prefix){ range->bits, range->prefix };
+}
+
+static void route(struct peer *peer)
+{
+	struct in6_addr before = peer->hop;
+
+	if (routes_add(settings, &peer->member, &peer->hop) && !*blamed)
+		trouble_set(TROUBLE_PEER, "cannot route to the pods of %s: %m",
+			    address_format(&peer->ip).text);
+	if (!IN6_ARE_ADDR_EQUAL(&before, &peer->hop))
+		sessions_end(peer);
+}
+
+/* The record comes first and goes last, so that the next agent can finish what this one began. */
+static void install(struct peer *peer)
+{
+	const struct member *member = &peer->member;
+	struct cluster_owner owner = { .ip = peer->ip };
+	json_t *json = member_to_json(member);
+	int err;
+
+	memset(peer->record.record, 0, sizeof(peer->record.record));
+	json_dumpb(json, peer->record.record, sizeof(peer->record.record) - 1, JSON_COMPACT);
+	json_decref(json);
+	memcpy(owner.key, member->key, sizeof(owner.key));
+	owner.flags = (settings_share_routes(settings, member) ? OWNER_DIRECT : 0) |
+		      (settings_share_channels(settings, member) ? OWNER_CHANNELS : 0);
+	err = peer_save(peer);
+	for (__u32 i = 0; !err && i < member->range_count; i++) {
+		struct cluster_prefix prefix = prefix_of(&member->ranges[i]);
+
+		err = bpf_map_update_elem(map_fd(MAP_OWNERS), &prefix, &owner, BPF_ANY);
+	}
+	if (err)
+		blame(peer->record.id, strerror(-err));
+	else
+		route(peer);
+}
+
+static struct peer *add(const struct in6_addr *ip)
+{
+	struct peer *peer = calloc(1, sizeof(*peer));
+
+	if (!peer)
+		return NULL;
+	peer->ip = *ip;
+	if (!tsearch(peer, &by_address, compare)) {
+		free(peer);
+		return NULL;
+	}
+	LIST_INSERT_HEAD(&peers, peer, link);
+	peer_count++;
+	return peer;
+}
+
+static void forget(struct peer *peer)
+{
+	sessions_end(peer);
+	routes_remove(&peer->member);
+	for (__u32 i = 0; i < peer->member.range_count; i++) {
+		struct cluster_prefix prefix = prefix_of(&peer->member.ranges[i]);
+
+		bpf_map_delete_elem(map_fd(MAP_OWNERS), &prefix);
+	}
+	bpf_map_delete_elem(map_fd(MAP_PEERS), &peer->ip);
+	tdelete(peer, &by_address, compare);
+	LIST_REMOVE(peer, link);
+	peer_count--;
+	free(peer);
+}
+
+static void adopt(const void *ip, void *value, void *unused __attribute__((unused)))
+{
+	const struct cluster_peer *record = value;
+	json_t *json = json_loads(record->record, 0, NULL);
+	struct member member;
+	struct peer *peer = member_from_json(json, &member) ? NULL : add(ip);
+
+	json_decref(json);
+	if (!peer)
+		return;
+	peer->member = member;
+	peer->record = *record;
+	peer->record.slot = 0;
+}
+
+void peers_open(const struct settings *node)
+{
+	struct peer *peer;
+
+	settings = node;
+	absolve("");
+	routes_prepare(settings);
+	map_for_each(MAP_PEERS, adopt, NULL);
+	LIST_FOREACH(peer, &peers, link)
+	install(peer);
+}
+
+static const char *objection(const struct member *member)
+{
+	const struct member *self = &settings->self;
+
+	if (address_is4(&member->ip) != address_is4(&self->ip))
+		return "its address is of another family than this node's";
+	if (member->range_count != self->range_count)
+		return "it does not have the same families of ranges as this node";
+	for (__u32 i = 0; i < member->range_count; i++) {
+		const struct netiso_range *range = &member->ranges[i];
+
+		if (!range_contains(&settings->whole[i], range) ||
+		    range->bits != self->ranges[i].bits)
+			return "it has another --pod-cidr or --node-prefix than this node";
+		if (range_contains(&self->ranges[i], range))
+			return "it has this node's ranges";
+	}
+	return NULL;
+}
+
+/* Whoever had @member's ranges has lost them. */
+static void evict(const struct member *member)
+{
+	for (__u32 i = 0; i < member->range_count; i++) {
+		struct cluster_prefix prefix = prefix_of(&member->ranges[i]);
+		struct cluster_owner owner;
+		struct peer *peer;
+
+		if (bpf_map_lookup_elem(map_fd(MAP_OWNERS), &prefix, &owner))
+			continue;
+		peer = peer_find(&owner.ip);
+		if (peer && !IN6_ARE_ADDR_EQUAL(&peer->ip, &member->ip))
+			forget(peer);
+	}
+}
+
+static void put(const char *id, const struct member *member)
+{
+	struct peer *peer = peer_find(&member->ip);
+	const char *problem = objection(member);
+
+	if (problem) {
+		blame(id, problem);
+		return;
+	}
+	absolve(id);
+	if (peer &&
+	    (member->left || memcmp(peer->member.ranges, member->ranges, sizeof(member->ranges)))) {
+		forget(peer);
+		peer = NULL;
+	}
+	if (member->left)
+		return;
+	if (peer && !member_equal(&peer->member, member))
+		sessions_end(peer);
+	evict(member);
+	peer = peer ?: add(&member->ip);
+	if (!peer)
+		return;
+	peer->member = *member;
+	peer->listed = true;
+	peer->record.absent_since = 0;
+	snprintf(peer->record.id, sizeof(peer->record.id), "%s", id);
+	install(peer);
+}
+
+static void miss(struct peer *peer)
+{
+	if (peer->record.absent_since)
+		return;
+	peer->record.absent_since = cluster_now() / SECOND ?: 1;
+	peer_save(peer);
+}
+
+void peers_hear(const struct news *news)
+{
+	struct peer *peer, *next;
+
+	if (news->kind == NEWS_PUT) {
+		put(news->id, &news->member);
+		return;
+	}
+	if (news->kind == NEWS_UNREADABLE) {
+		blame(news->id, news->text);
+		return;
+	}
+	if (news->kind == NEWS_CURRENT || news->kind == NEWS_FAILURE) {
+		store_answers = news->kind == NEWS_CURRENT;
+		trouble_set(TROUBLE_STORE, "%s", store_answers ? "" : news->text);
+		return;
+	}
+
+	absolve(news->kind == NEWS_BEGIN ? blamed : news->id);
+	for (peer = LIST_FIRST(&peers); peer; peer = next) {
+		bool removed = news->kind == NEWS_REMOVE && !strcmp(peer->record.id, news->id);
+
+		next = LIST_NEXT(peer, link);
+		if (news->kind == NEWS_BEGIN)
+			peer->listed = false;
+		else if (removed && news->final)
+			forget(peer);
+		else if (removed || (news->kind == NEWS_END && !peer->listed))
+			miss(peer);
+	}
+}
+
+void peers_review(void)
+{
+	__u64 now = cluster_now() / SECOND;
+	struct peer *peer, *next;
+
+	absolve("");
+	if (routes_prepare(settings) && !*blamed)
+		trouble_set(TROUBLE_PEER, "cannot set the tunnel up: %m; run \"netiso up\"");
+	for (peer = LIST_FIRST(&peers); peer; peer = next) {
+		__u64 since = peer->record.absent_since;
+
+		next = LIST_NEXT(peer, link);
+		if (store_answers && since && now > since + ABSENCE_SECONDS)
+			forget(peer);
+		else
+			route(peer);
+	}
+}
