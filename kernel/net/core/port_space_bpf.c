@@ -247,11 +247,36 @@ __bpf_kfunc int bpf_port_space_unassign(const struct in6_addr *addr, u64 tag)
 	return change_table(port_space_unassign, addr, tag);
 }
 
+/**
+ * bpf_sk_default_multicast_if() - Give a tagged socket a device for multicast
+ * @sk: a datagram socket of a port space
+ * @ifindex: the device
+ *
+ * Acts as IP_MULTICAST_IF and IPV6_MULTICAST_IF do, unless the socket has
+ * chosen already. Routing would pick one of the namespace's real links.
+ *
+ * Return: 0, or -EOPNOTSUPP for any other socket.
+ */
+__bpf_kfunc int bpf_sk_default_multicast_if(struct sock *sk, int ifindex)
+{
+	if (!sk_fullsock(sk) || !sk_port_space(sk) || !sk_is_inet(sk) ||
+	    sk->sk_type != SOCK_DGRAM)
+		return -EOPNOTSUPP;
+
+	cmpxchg(&inet_sk(sk)->mc_index, 0, ifindex);
+#if IS_ENABLED(CONFIG_IPV6)
+	if (sk->sk_family == AF_INET6)
+		cmpxchg(&inet6_sk(sk)->mcast_oif, 0, ifindex);
+#endif
+	return 0;
+}
+
 __bpf_kfunc_end_defs();
 
 BTF_KFUNCS_START(port_space_sock_ids)
 BTF_ID_FLAGS(func, bpf_sk_set_port_space, KF_TRUSTED_ARGS)
 BTF_ID_FLAGS(func, bpf_sk_port_space, KF_TRUSTED_ARGS)
+BTF_ID_FLAGS(func, bpf_sk_default_multicast_if, KF_TRUSTED_ARGS)
 BTF_KFUNCS_END(port_space_sock_ids)
 
 BTF_KFUNCS_START(port_space_skb_ids)
