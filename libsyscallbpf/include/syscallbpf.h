@@ -386,7 +386,7 @@ SYSCALLBPF_API int syscallbpf_attachment__replace(struct syscallbpf_attachment *
 struct syscallbpf_link_info {
 	size_t sz; /**< The size of this struct in the running library, which may append fields. */
 	const char *program; /**< The name of its function. */
-	const char *section; /**< Its section, with the syscalls of a raw program. */
+	const char *section; /**< Its section, with the calls that it selects. */
 	int hook; /**< Its hook, or 0 if it is not a syscall program. */
 	__u32 prog_id; /**< The kernel's id of the program. */
 	__u32 link_id; /**< The kernel's id of the link. */

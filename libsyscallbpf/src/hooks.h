@@ -21,4 +21,10 @@ static inline bool sbpf_hook_is_raw(int hook)
 	return hook == BPF_CGROUP_SYSCALL_RAW || hook == BPF_CGROUP_SYSCALL_RAW_EXIT;
 }
 
+/* How many bytes of a set the kernel takes for a link on @hook. */
+static inline size_t sbpf_hook_set_size(int hook)
+{
+	return sbpf_hook_is_raw(hook) ? BPF_SYSCALL_RAW_SET_SIZE : sizeof(__u64);
+}
+
 #endif

@@ -38,7 +38,7 @@ static int create_link(const struct sbpf_prog *prog, int target_fd)
 	attr.link_create.attach_type = prog->attach_type;
 	if (!sbpf_syscall_set_is_all(&prog->set)) {
 		attr.link_create.iter_info = (uintptr_t)prog->set.words;
-		attr.link_create.iter_info_len = sizeof(prog->set.words);
+		attr.link_create.iter_info_len = sbpf_hook_set_size(prog->attach_type);
 	}
 	fd = syscall(SYS_bpf, BPF_LINK_CREATE, &attr, sizeof(attr));
 	if (fd < 0)

@@ -14,7 +14,7 @@ struct syscallbpf_program {
 	bool optional;
 	bool skipped;
 	size_t context_size; /* as the program was compiled, or 0 if its BTF does not say */
-	char *names; /* of a raw program's syscalls, or NULL for all */
+	char *names; /* of the syscalls or kinds of call in set, or NULL for all */
 	struct sbpf_syscall_set set;
 };
 

@@ -113,6 +113,51 @@ static int unknown_hook(const char *label, const char *name, struct syscallbpf_e
 			 guess.hint[0] ? guess.hint : " (\"syscallbpf probe\" lists the hooks)");
 }
 
+/* The kinds of call that a section may name, in the order of the kernel's bits. */
+static const char *const *kinds_of(int hook)
+{
+	static const char *const message[] = { "address", "control" };
+	static const char *const directory[] = { "proc", "sysfs" };
+
+	switch (hook) {
+	case BPF_CGROUP_SYSCALL_SENDMSG:
+	case BPF_CGROUP_SYSCALL_SENDMSG_EXIT:
+	case BPF_CGROUP_SYSCALL_RECVMSG:
+	case BPF_CGROUP_SYSCALL_RECVMSG_EXIT:
+		return message;
+	case BPF_CGROUP_SYSCALL_LOOKUP:
+		return directory;
+	default:
+		return NULL;
+	}
+}
+
+static int parse_kinds(struct syscallbpf_program *prog, const char *names,
+		       struct syscallbpf_error *err)
+{
+	const char *const *kinds = kinds_of(prog->hook);
+	const char *section = sbpf_hook(prog->hook)->section;
+	SCOPED_MEMORY char *list = strdup(names);
+	char *rest = list, *name;
+
+	if (!kinds)
+		return sbpf_fail(
+			err, -EINVAL,
+			"%s: no section \"%s/%s\": only the raw hooks take syscall names (did you mean \"%s\"?)",
+			prog->obj->label, section, names, section);
+	if (!list)
+		return sbpf_no_memory(err);
+	while ((name = strsep(&rest, ","))) {
+		name += strspn(name, " ");
+		if (strcmp(name, kinds[0]) && strcmp(name, kinds[1]))
+			return sbpf_fail(err, -EINVAL,
+					 "%s: \"%s\" can select \"%s\" and \"%s\", but not \"%s\"",
+					 prog->obj->label, section, kinds[0], kinds[1], name);
+		prog->set.words[0] |= strcmp(name, kinds[0]) ? 2 : 1;
+	}
+	return 0;
+}
+
 int sbpf_read_section(struct syscallbpf_program *prog, struct syscallbpf_object *obj,
 		      struct bpf_program *bpf, struct syscallbpf_error *err)
 {
@@ -138,16 +183,14 @@ int sbpf_read_section(struct syscallbpf_program *prog, struct syscallbpf_object 
 	prog->hook = syscallbpf_hook_by_name(name, NULL);
 	if (prog->hook < 0)
 		return unknown_hook(obj->label, copy + strlen("cgroup/"), err);
-	if (names && !sbpf_hook_is_raw(prog->hook))
-		return sbpf_fail(
-			err, -EINVAL,
-			"%s: no section \"%s\": only the raw hooks take syscall names (did you mean \"%s\"?)",
-			obj->label, section, sbpf_hook(prog->hook)->section);
 	ret = check_context(prog, err);
 	if (ret || !names)
 		return ret ?: 1;
 
-	ret = sbpf_syscall_set_parse(&prog->set, names, obj->label, err);
+	if (sbpf_hook_is_raw(prog->hook))
+		ret = sbpf_syscall_set_parse(&prog->set, names, obj->label, err);
+	else
+		ret = parse_kinds(prog, names, err);
 	if (ret == -ENOENT) {
 		/* From opening, ENOENT means that there is no such file. */
 		ret = -EINVAL;

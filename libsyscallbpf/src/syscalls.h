@@ -4,7 +4,10 @@
 
 #include <syscallbpf.h>
 
-/* The syscalls that a raw link selects, in the kernel's layout. No bit at all means every one. */
+/*
+ * The syscalls that a raw link selects, in the kernel's layout, or in the first word the kinds of call
+ * that a typed one does. No bit at all means every one.
+ */
 struct sbpf_syscall_set {
 	__u64 words[BPF_SYSCALL_RAW_SET_SIZE / sizeof(__u64)];
 };

@@ -44,6 +44,18 @@
 #define BPF_SYSCALL_RAW_NRS 1024
 #define BPF_SYSCALL_RAW_SET_SIZE (2 * BPF_SYSCALL_RAW_NRS / 8)
 
+/*
+ * On the sendmsg and recvmsg hooks the set is one __u64 of these bits, and the
+ * link runs only for messages that have one of the parts. A send has what the
+ * earlier programs left it. A receive has what the caller gave room for.
+ */
+#define BPF_SYSCALL_MSG_ADDRESS (1U << 0)
+#define BPF_SYSCALL_MSG_CONTROL (1U << 1)
+
+/* Likewise on the lookup hook, for the file system that the directory is in. */
+#define BPF_SYSCALL_DIR_PROC (1U << 0)
+#define BPF_SYSCALL_DIR_SYSFS (1U << 1)
+
 /* clang-format off */
 
 /* Brackets a list, which real parentheses would break. */
@@ -52,7 +64,8 @@
 /*
  * HOOK(name, NAME, id, kfuncs on entry, kfuncs on exit) is an operation, with an
  * entry and an exit hook. STEP(name, NAME, id, kfuncs, OPERATION) is a single
- * hook in the middle of one. Ids are ABI: rows are only ever appended.
+ * hook in the middle of one, or of many if it names itself. Ids are ABI: rows
+ * are only ever appended.
  */
 #define BPF_CGROUP_SYSCALL_HOOKS(HOOK, STEP) BPF_SYSCALL_LIST(					\
 	HOOK(raw,		RAW,		0,  0, 0)					\
@@ -92,7 +105,9 @@
 	     BPF_SYSCALL_CAN_OBJECT | BPF_SYSCALL_CAN_ADD, BPF_SYSCALL_CAN_OBJECT)		\
 	STEP(getdents_dirent,	GETDENTS_DIRENT, 23,						\
 	     BPF_SYSCALL_CAN_READ | BPF_SYSCALL_CAN_REPLACE | BPF_SYSCALL_CAN_OBJECT,		\
-	     GETDENTS))
+	     GETDENTS)										\
+	STEP(lookup,		LOOKUP,		24,						\
+	     BPF_SYSCALL_CAN_READ | BPF_SYSCALL_CAN_REPLY | BPF_SYSCALL_CAN_OBJECT, LOOKUP))
 
 /*
  * The fields of each context, as F(kind, type, name, n, entry, exit, text).
@@ -247,7 +262,7 @@
 
 #define BPF_SYSCALL_FIELDS_open_resolved(F) BPF_SYSCALL_LIST(					\
 	BPF_SYSCALL_HEAD(F, __s32)								\
-	F(VAL,	__u64,	flags,		0,	RO, RO,	"O_*")					\
+	F(VAL,	__u64,	flags,		0,	RW, RW,	"O_*")					\
 	BPF_SYSCALL_OBJECT(F))
 
 #define BPF_SYSCALL_FIELDS_stat(F) BPF_SYSCALL_LIST(						\
@@ -282,6 +297,10 @@
 	F(VAL,	__u64,	ino,		0,	RW, RW,	"the entry's inode number")		\
 	BPF_SYSCALL_DATA(F, "bytes of the entry's name, with no NUL")				\
 	F(VAL,	__u32,	added,		0,	RO, RO,	"1 if a program added the entry"))
+
+#define BPF_SYSCALL_FIELDS_lookup(F) BPF_SYSCALL_LIST(						\
+	BPF_SYSCALL_HEAD(F, __s32) BPF_SYSCALL_OBJECT(F)					\
+	BPF_SYSCALL_DATA(F, "bytes of the name, with no NUL"))
 
 /* Declares one field. 64-bit fields are aligned alike for 32-bit user space. */
 #define BPF_SYSCALL_DECLARE(kind, type, name, n, ...)						\

@@ -13,6 +13,7 @@
 #include <linux/cgroup.h>
 #include <linux/file.h>
 #include <linux/jump_label.h>
+#include <linux/magic.h>
 #include <linux/sockptr.h>
 #include <uapi/linux/bpf_cgroup_syscall.h>
 
@@ -50,6 +51,7 @@ enum cgroup_syscall_id {
  * @slot: the hook that is running
  * @data_read: a program has looked at @data
  * @reply_closed: @reply was written by an earlier program
+ * @kinds: what links select a receive or a lookup by
  * @error: why the running program's work cannot be used
  * @data_len: the context's data_len field, if it has one
  * @data: the hook's data, borrowed from the operation until it is rewritten
@@ -61,6 +63,7 @@ struct bpf_cgroup_syscall_kern {
 	u8 slot;
 	bool data_read;
 	bool reply_closed;
+	u8 kinds;
 	int error;
 	u32 *data_len;
 	const void *data;
@@ -69,12 +72,39 @@ struct bpf_cgroup_syscall_kern {
 	struct cgroup_syscall_record *reply;
 } __aligned(8);
 
+/* The operations on which a link may select some kinds of call. */
+enum cgroup_syscall_filter {
+	CGROUP_SYSCALL_FILTER_SEND,
+	CGROUP_SYSCALL_FILTER_RECEIVE,
+	CGROUP_SYSCALL_FILTER_LOOKUP,
+	CGROUP_SYSCALL_NR_FILTERS
+};
+
+/* The kind that every call is of, which a link without a set selects. */
+#define CGROUP_SYSCALL_ANY BIT(7)
+
+static __always_inline u8 cgroup_syscall_message_kinds(bool address, bool control)
+{
+	return CGROUP_SYSCALL_ANY | (address ? BPF_SYSCALL_MSG_ADDRESS : 0) |
+	       (control ? BPF_SYSCALL_MSG_CONTROL : 0);
+}
+
+static __always_inline u8 cgroup_syscall_dir_kinds(const struct inode *dir)
+{
+	if (unlikely(dir->i_sb->s_magic == PROC_SUPER_MAGIC))
+		return CGROUP_SYSCALL_ANY | BPF_SYSCALL_DIR_PROC;
+	if (unlikely(dir->i_sb->s_magic == SYSFS_MAGIC))
+		return CGROUP_SYSCALL_ANY | BPF_SYSCALL_DIR_SYSFS;
+	return CGROUP_SYSCALL_ANY;
+}
+
 #ifdef CONFIG_CGROUP_BPF_SYSCALL
 
 /**
  * struct cgroup_syscall_level - the links of one cgroup
  * @ops: a bit for each operation hooked here or above
  * @slots: a bit for each slot hooked here or above
+ * @kinds: for each filter, the kinds of call selected here or above
  * @parent: the level of the nearest ancestor that has one
  * @raw: the native and the 32-bit syscalls selected here or above, modulo its size
  * @links: this cgroup's links, in the order they run
@@ -87,6 +117,7 @@ struct bpf_cgroup_syscall_kern {
 struct cgroup_syscall_level {
 	unsigned long ops;
 	u64 slots;
+	u8 kinds[CGROUP_SYSCALL_NR_FILTERS];
 	struct cgroup_syscall_level __rcu *parent;
 	unsigned long raw[2][BITS_TO_LONGS(BPF_SYSCALL_RAW_NRS)];
 	struct hlist_head links[CGROUP_SYSCALL_NR_SLOTS];
@@ -117,6 +148,13 @@ static __always_inline bool cgroup_syscall_current_hooks(enum cgroup_syscall_id 
 	return test_bit(op, &cgroup_syscall_current_level()->ops);
 }
 
+static __always_inline bool cgroup_syscall_current_wants(enum cgroup_syscall_filter filter,
+							 u8 kinds)
+{
+	guard(rcu)();
+	return READ_ONCE(cgroup_syscall_current_level()->kinds[filter]) & kinds;
+}
+
 static __always_inline bool cgroup_syscall_current_selects(unsigned int nr, bool compat)
 {
 	scoped_guard(rcu) {
@@ -136,6 +174,7 @@ void cgroup_syscall_release(struct cgroup *cgrp);
 
 #define cgroup_syscall_enabled(...) false
 #define cgroup_syscall_current_hooks(...) false
+#define cgroup_syscall_current_wants(...) false
 #define cgroup_syscall_current_selects(...) false
 
 static inline void cgroup_syscall_inherit(struct cgroup *cgrp)
@@ -151,6 +190,21 @@ static inline void cgroup_syscall_release(struct cgroup *cgrp)
 /* Whether a program hooks the operation for the calling task. */
 #define cgroup_syscall_hooked(OP) \
 	(cgroup_syscall_enabled(OP) && cgroup_syscall_current_hooks(CGROUP_SYSCALL_##OP))
+
+/* The same for a message, given whether it has an address and control data. */
+#define cgroup_syscall_send_hooked(address, control)               \
+	(cgroup_syscall_enabled(SENDMSG) &&                        \
+	 cgroup_syscall_current_wants(CGROUP_SYSCALL_FILTER_SEND, \
+				      cgroup_syscall_message_kinds(address, control)))
+
+#define cgroup_syscall_receive_hooked(address, control)               \
+	(cgroup_syscall_enabled(RECVMSG) &&                           \
+	 cgroup_syscall_current_wants(CGROUP_SYSCALL_FILTER_RECEIVE, \
+				      cgroup_syscall_message_kinds(address, control)))
+
+#define cgroup_syscall_lookup_hooked(dir)   \
+	(cgroup_syscall_enabled(LOOKUP) && \
+	 cgroup_syscall_current_wants(CGROUP_SYSCALL_FILTER_LOOKUP, cgroup_syscall_dir_kinds(dir)))
 
 #define cgroup_syscall_raw_hooked(nr, compat) \
 	(cgroup_syscall_enabled(RAW) && cgroup_syscall_current_selects(nr, compat))
@@ -201,6 +255,9 @@ int cgroup_syscall_getsockopt(struct socket *sock, int fd, bool compat, int leve
 typedef int cgroup_syscall_ioctl_t(struct fd f, unsigned int fd, unsigned int cmd,
 				   unsigned long arg);
 
+/* For getname_flags(): the string is stored or compared, and never looked up. */
+#define LOOKUP_NOT_A_PATH 0x20000000
+
 /* In open_flags::intent, which is then part of a hooked open. */
 #define LOOKUP_SYSCALL_HOOK 0x40000000
 
@@ -211,10 +268,15 @@ int cgroup_syscall_ioctl(struct fd f, unsigned int fd, unsigned int cmd, unsigne
 			 cgroup_syscall_ioctl_t *ioctl);
 int cgroup_syscall_queue_len(struct socket *sock, unsigned int cmd, bool compat);
 struct filename *cgroup_syscall_path(struct filename *name);
-struct file *cgroup_syscall_open(int dfd, struct filename *name, const struct open_how *how, int fd,
-				 bool nowait);
+char *cgroup_syscall_lookup(const struct path *dir, const struct inode *inode,
+			    const struct qstr *name);
+struct file *cgroup_syscall_open(int dfd, struct filename *name, const struct open_how *how,
+				 const struct open_flags *op, int fd);
+struct file *cgroup_syscall_open_request(int dfd, struct filename *name, const struct open_how *how,
+					 int fd, bool nowait);
 struct file *cgroup_syscall_open_handle(const struct path *path, int flags, int fd);
-int cgroup_syscall_open_resolved(const struct open_flags *op, const struct path *path);
+int cgroup_syscall_open_resolved(const struct open_flags *op, const struct path *path,
+				 struct file *file, bool *truncate);
 int cgroup_syscall_stat(const struct path *path, struct kstat *stat, u32 mask, unsigned int flags);
 int cgroup_syscall_getdents(struct file *file, struct dir_context *user, int *delivered);
 

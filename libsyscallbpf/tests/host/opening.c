@@ -47,6 +47,8 @@ Test(opening, a_mistyped_section_gets_the_nearest_one)
 		   "no syscall \"wirte\" (did you mean \"write\"?)");
 	OPEN_FAILS(OBJECT("stock_section"), EINVAL, "did you mean \"cgroup/syscall_bind\"?");
 	OPEN_FAILS(OBJECT("typed_with_names"), EINVAL, "only the raw hooks take syscall names");
+	OPEN_FAILS(OBJECT("typo_kind"), EINVAL,
+		   "can select \"proc\" and \"sysfs\", but not \"sys\"");
 }
 
 Test(opening, a_syscall_with_no_typed_hook_is_sent_to_the_raw_one)

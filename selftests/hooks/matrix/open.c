@@ -207,6 +207,23 @@ MATRIX_TEST(open_resolved, pass, shows_the_object_between_entry_and_exit)
 	ASSERT(entry->stamp < resolved->stamp && resolved->stamp < exit->stamp);
 }
 
+ROAD_TEST(open_resolved, can_turn_truncating_into_appending_and_no_more)
+{
+	struct script *resolved = PUPPET(OPEN_RESOLVED);
+	int fd;
+
+	write_file("file", "text");
+	SET(resolved, flags, O_RDWR | O_APPEND | O_NOATIME);
+	fd = road_open("file", O_WRONLY | O_TRUNC, 0);
+	ASSERT_EQ(fcntl(fd, F_GETFL) & (O_ACCMODE | O_APPEND | O_NOATIME), O_WRONLY | O_APPEND);
+	ASSERT_EQ(write(fd, " more", 5), 5);
+
+	SET(PUPPET(OPEN_RESOLVED), flags, O_WRONLY | O_TRUNC);
+	fd = road_open("file", O_WRONLY | O_APPEND, 0);
+	ASSERT(fcntl(fd, F_GETFL) & O_APPEND);
+	ASSERT_STREQ(read_file("file"), "text more");
+}
+
 static struct script *supply_content(void)
 {
 	struct script *resolved = PUPPET(OPEN_RESOLVED);

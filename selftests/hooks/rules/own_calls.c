@@ -10,10 +10,11 @@
 
 static struct script *scripts[SCRIPT_COUNT];
 
+/* All but lookup, which like a mount is part of every walk that the task makes. */
 static void watch_typed_hooks(void)
 {
 	for_each_hook(hook)
-		if (!field_named(hook, "nr") && !hook->is_exit)
+		if (!field_named(hook, "nr") && !hook->is_exit && hook != HOOK_OF(LOOKUP))
 			scripts[hook - hooks] = puppet_attach(hook);
 }
 

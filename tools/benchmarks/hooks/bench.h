@@ -34,6 +34,8 @@ void calls_prepare(void);
 enum reach {
 	REACH_NONE,
 	REACH_BIND,
+	REACH_OPEN,
+	REACH_PATHS,
 	REACH_TYPED,
 	REACH_ALL
 };

@@ -31,6 +31,9 @@ static const struct mechanism mechanisms[] = {
 	  .elsewhere = true },
 	{ "typed", REACH_TYPED, .groups = " entry " },
 	{ "typed-both", REACH_TYPED, .groups = " entry exit " },
+	{ "selective", REACH_NONE, .groups = " selective " },
+	{ "resolved", REACH_OPEN, .groups = " resolved " },
+	{ "lookup", REACH_PATHS, .groups = " lookup " },
 	{ "raw", REACH_ALL, .groups = " raw " },
 	{ "raw-both", REACH_ALL, .groups = " raw rawexit " },
 	{ "bind4", REACH_BIND, .groups = " bind4 " },
@@ -47,8 +50,18 @@ static struct syscallbpf_cgroup *own, *other;
 
 static bool reaches(const struct mechanism *mechanism, const struct call *call)
 {
-	return mechanism->reach == REACH_ALL || (mechanism->reach == REACH_TYPED && call->typed) ||
-	       (mechanism->reach == REACH_BIND && !strcmp(call->name, "bind"));
+	switch (mechanism->reach) {
+	case REACH_BIND:
+		return !strcmp(call->name, "bind");
+	case REACH_OPEN:
+		return !strcmp(call->name, "open");
+	case REACH_PATHS:
+		return !strcmp(call->name, "open") || !strcmp(call->name, "stat");
+	case REACH_TYPED:
+		return call->typed;
+	default:
+		return mechanism->reach == REACH_ALL;
+	}
 }
 
 static void check(const struct mechanism *mechanism, const struct call *call,

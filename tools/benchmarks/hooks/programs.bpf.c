@@ -40,6 +40,14 @@ HOOK(raw_entry, "raw")
 HOOK(rawexit_all, "raw_exit")
 HOOK(path_entry, "path")
 
+HOOK(resolved_open, "open_resolved")
+HOOK(lookup_all, "lookup")
+
+/* No call of the benchmark is of these kinds. */
+HOOK(selective_send, "sendmsg/control")
+HOOK(selective_receive, "recvmsg_exit/control")
+HOOK(selective_lookup, "lookup/proc,sysfs")
+
 /* The benchmark makes neither of these calls. */
 HOOK(unrelated_raw, "raw/reboot")
 HOOK(unrelated_typed, "sethostname")

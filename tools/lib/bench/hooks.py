@@ -22,6 +22,9 @@ _OURS = {
     "other-cgroup-all": "the same, with exit and path programs too",
     "typed": "typed entry program",
     "typed-both": "typed entry and exit programs",
+    "selective": "message and `lookup` programs that select other calls",
+    "resolved": "`open_resolved` program",
+    "lookup": "`lookup` program, on a path of three names",
     "raw": "raw entry program",
     "raw-both": "raw entry and exit programs",
 }

@@ -63,6 +63,21 @@ static inline unsigned int cgroup_syscall_slot(const struct bpf_prog *prog)
 	return prog->expected_attach_type - BPF_CGROUP_SYSCALL_BASE;
 }
 
+/* The operation's enum cgroup_syscall_filter, or -1. */
+static __always_inline int cgroup_syscall_filter_of(enum cgroup_syscall_id id)
+{
+	switch (id) {
+	case CGROUP_SYSCALL_SENDMSG:
+		return CGROUP_SYSCALL_FILTER_SEND;
+	case CGROUP_SYSCALL_RECVMSG:
+		return CGROUP_SYSCALL_FILTER_RECEIVE;
+	case CGROUP_SYSCALL_LOOKUP:
+		return CGROUP_SYSCALL_FILTER_LOOKUP;
+	default:
+		return -1;
+	}
+}
+
 bool cgroup_syscall_may_access(unsigned int slot, u32 offset, u32 size, bool write);
 int cgroup_syscall_test_run(struct bpf_prog *prog, const union bpf_attr *attr,
 			    union bpf_attr __user *uattr);
@@ -72,6 +87,8 @@ struct cgroup_syscall_link {
 	struct hlist_node node;
 	struct cgroup *cgroup;
 	unsigned int slot;
+	/* Where the operation has a filter: the kinds of call selected. */
+	u8 kinds;
 	/* Raw links only: the syscalls selected, as in struct cgroup_syscall_level. */
 	unsigned long raw[][BITS_TO_LONGS(BPF_SYSCALL_RAW_NRS)];
 };
@@ -114,15 +131,19 @@ static inline void cgroup_syscall_done(struct bpf_cgroup_syscall_kern *kern)
 		(ctx)->data_len = (n);                   \
 	} while (0)
 
-#define cgroup_syscall_set_object(ctx, path)                           \
-	do {                                                           \
-		const struct inode *__inode = d_inode((path)->dentry); \
-		(ctx)->kern.object = (path);                           \
-		(ctx)->obj_ino = __inode->i_ino;                       \
-		(ctx)->obj_dev = new_encode_dev(__inode->i_sb->s_dev); \
-		(ctx)->obj_magic = __inode->i_sb->s_magic;             \
-		(ctx)->obj_mode = __inode->i_mode;                     \
+#define cgroup_syscall_set_inode(ctx, path, node)               \
+	do {                                                    \
+		const struct inode *__inode = (node);           \
+		const struct super_block *__sb = __inode->i_sb; \
+		(ctx)->kern.object = (path);                    \
+		(ctx)->obj_ino = __inode->i_ino;                \
+		(ctx)->obj_dev = new_encode_dev(__sb->s_dev);   \
+		(ctx)->obj_magic = __sb->s_magic;               \
+		(ctx)->obj_mode = __inode->i_mode;              \
 	} while (0)
+
+#define cgroup_syscall_set_object(ctx, path) \
+	cgroup_syscall_set_inode(ctx, path, d_inode((path)->dentry))
 
 /* The verifier turns accesses to a struct bpf_sock into accesses to the struct sock. */
 static inline struct bpf_sock *cgroup_syscall_sk(const struct socket *sock)

@@ -56,18 +56,24 @@ static void refresh_level(struct cgroup_syscall_level *level)
 	unsigned long raw[2][BITS_TO_LONGS(BPF_SYSCALL_RAW_NRS)];
 	const struct cgroup_syscall_link *link;
 	unsigned long ops = above->ops;
+	u8 kinds[CGROUP_SYSCALL_NR_FILTERS];
 	u64 slots = above->slots;
 	unsigned int i;
 
 	memcpy(raw, above->raw, sizeof(raw));
+	memcpy(kinds, above->kinds, sizeof(kinds));
 	for (i = 0; i < CGROUP_SYSCALL_NR_SLOTS; i++) {
 		hlist_for_each_entry(link, &level->links[i], node) {
 			slots |= BIT_ULL(i);
 			ops |= BIT(cgroup_syscall_rows[i / 2].op);
-			if (!is_raw(i))
+			if (is_raw(i)) {
+				add_selection(raw[0], link->raw[0]);
+				add_selection(raw[1], link->raw[1]);
+			} else if (cgroup_syscall_filter_of(i / 2) >= 0) {
+				kinds[cgroup_syscall_filter_of(i / 2)] |= link->kinds;
+			} else {
 				break;
-			add_selection(raw[0], link->raw[0]);
-			add_selection(raw[1], link->raw[1]);
+			}
 		}
 	}
 
@@ -76,6 +82,8 @@ static void refresh_level(struct cgroup_syscall_level *level)
 		WRITE_ONCE(level->raw[0][i], raw[0][i]);
 		WRITE_ONCE(level->raw[1][i], raw[1][i]);
 	}
+	for (i = 0; i < ARRAY_SIZE(kinds); i++)
+		WRITE_ONCE(level->kinds[i], kinds[i]);
 	WRITE_ONCE(level->slots, slots);
 	WRITE_ONCE(level->ops, ops);
 }
@@ -240,25 +248,46 @@ static const struct bpf_link_ops syscall_link_ops = {
 	.fill_link_info = syscall_link_fill_info,
 };
 
+static int read_set(struct cgroup_syscall_link *link, void __user *set, u32 size)
+{
+	u64 kinds, known = BPF_SYSCALL_MSG_ADDRESS | BPF_SYSCALL_MSG_CONTROL;
+
+	if (link->slot / 2 == CGROUP_SYSCALL_LOOKUP)
+		known = BPF_SYSCALL_DIR_PROC | BPF_SYSCALL_DIR_SYSFS;
+
+	if (is_raw(link->slot) && size == BPF_SYSCALL_RAW_SET_SIZE)
+		return copy_from_user(link->raw, set, size) ? -EFAULT : 0;
+	if (cgroup_syscall_filter_of(link->slot / 2) < 0 || size != sizeof(kinds))
+		return -EINVAL;
+	if (copy_from_user(&kinds, set, size))
+		return -EFAULT;
+	if (!kinds || kinds & ~known)
+		return -EINVAL;
+	link->kinds = kinds;
+	return 0;
+}
+
 static struct cgroup_syscall_link *alloc_link(const union bpf_attr *attr, unsigned int slot)
 {
 	void __user *set = u64_to_user_ptr(attr->link_create.cgroup_syscall.set);
 	u32 set_size = attr->link_create.cgroup_syscall.set_size;
 	size_t raw_size = is_raw(slot) ? BPF_SYSCALL_RAW_SET_SIZE : 0;
 	struct cgroup_syscall_link *link;
+	int err;
 
-	if (set ? !raw_size || set_size != raw_size : set_size)
+	if (!set && set_size)
 		return ERR_PTR(-EINVAL);
 
 	link = kzalloc(sizeof(*link) + raw_size, GFP_USER);
 	if (!link)
 		return ERR_PTR(-ENOMEM);
 	link->slot = slot;
-	if (!set) {
-		memset(link->raw, 0xff, raw_size);
-	} else if (copy_from_user(link->raw, set, raw_size)) {
+	link->kinds = CGROUP_SYSCALL_ANY;
+	memset(link->raw, 0xff, raw_size);
+	err = set ? read_set(link, set, set_size) : 0;
+	if (err) {
 		kfree(link);
-		return ERR_PTR(-EFAULT);
+		return ERR_PTR(err);
 	}
 	return link;
 }

@@ -160,6 +160,7 @@ int cgroup_syscall_recvmsg(struct socket *sock, struct msghdr *msg, int flags)
 	bool answered;
 
 	init_receive(&ctx, sock, room, flags);
+	ctx.kern.kinds = cgroup_syscall_message_kinds(msg->msg_name, msg->msg_controllen);
 	answered = cgroup_syscall_enter(&ctx.kern, CGROUP_SYSCALL_RECVMSG);
 	result = answered ? ctx.ret : receive(&ctx, &ctl, sock, msg, flags);
 
@@ -195,6 +196,7 @@ ssize_t cgroup_syscall_splice_read(struct socket *sock, loff_t *ppos, struct pip
 	int spliced = 0, ret;
 
 	init_receive(&ctx, sock, len, 0);
+	ctx.kern.kinds = CGROUP_SYSCALL_ANY;
 	if (cgroup_syscall_enter(&ctx.kern, CGROUP_SYSCALL_RECVMSG))
 		ret = ctx.ret;
 	else

@@ -3,12 +3,32 @@
 #include <linux/audit.h>
 #include <linux/fcntl.h>
 #include <linux/namei.h>
+#include <asm/word-at-a-time.h>
 
 #include "../../../fs/internal.h"
 #include "run.h"
 #include "supply.h"
 
 static_assert(BPF_SYSCALL_MAX_DATA == PATH_MAX);
+
+/* A filename's buffer starts and ends on a word, so it can be read by words. */
+static __always_inline u32 name_length(const struct filename *name)
+{
+	const struct word_at_a_time constants = WORD_AT_A_TIME_CONSTANTS;
+	unsigned long word, bits;
+	u32 len;
+
+	if (!IS_ENABLED(CONFIG_DCACHE_WORD_ACCESS))
+		return strlen(name->name);
+
+	for (len = 0;; len += sizeof(word)) {
+		word = read_word_at_a_time(name->name + len);
+		if (has_zero(word, &bits, &constants))
+			break;
+	}
+	bits = prep_zero_mask(word, bits, &constants);
+	return len + find_zero(create_zero_mask(bits));
+}
 
 /* Finishes getname_flags(). Consumes @name. */
 struct filename *cgroup_syscall_path(struct filename *name)
@@ -17,7 +37,7 @@ struct filename *cgroup_syscall_path(struct filename *name)
 	struct filename *result;
 	int err = 0;
 
-	cgroup_syscall_set_data(&ctx, name->name, strlen(name->name));
+	cgroup_syscall_set_data(&ctx, name->name, name_length(name));
 
 	if (cgroup_syscall_enter(&ctx.kern, CGROUP_SYSCALL_PATH))
 		err = ctx.ret;
@@ -39,126 +59,239 @@ struct filename *cgroup_syscall_path(struct filename *name)
 	return result;
 }
 
-struct hooked_open {
-	struct cgroup_syscall_open ctx;
-	struct cgroup_syscall_open_resolved resolved;
+/**
+ * struct hooked_walk - an open that open_resolved programs will see
+ * @op: what the walk is given
+ * @flags: the O_* flags that programs see
+ * @answered: a program has answered, and the fields below are valid
+ * @ret: its answer, which the walk could take as a request to try again
+ * @reply: the contents to supply, if @ret is 0
+ * @supplied: the identity of that file
+ */
+struct hooked_walk {
 	struct open_flags op;
+	u32 flags;
+	bool answered;
+	int ret;
+	struct bpf_cgroup_syscall_kern reply;
 	struct cgroup_syscall_identity supplied;
 };
 
-/*
- * Stops the walk when a program answers. The answer itself is kept aside,
- * because the walk takes some errors as a request to try again.
- */
-int cgroup_syscall_open_resolved(const struct open_flags *op, const struct path *path)
+static noinline int keep_answer(struct hooked_walk *walk, struct cgroup_syscall_open_resolved *ctx)
 {
-	struct hooked_open *open = container_of(op, struct hooked_open, op);
-	struct cgroup_syscall_open_resolved *ctx = &open->resolved;
+	const struct path *path = ctx->kern.object;
 
-	memset(ctx, 0, sizeof(*ctx));
-	ctx->flags = open->ctx.flags;
-	cgroup_syscall_set_object(ctx, path);
-
-	if (cgroup_syscall_enter(&ctx->kern, CGROUP_SYSCALL_OPEN_RESOLVED)) {
-		if (ctx->ret)
-			return -ECANCELED;
-		if (d_is_dir(path->dentry))
-			ctx->ret = -EISDIR;
-		else if (op->acc_mode & MAY_WRITE)
-			ctx->ret = -EACCES;
+	if (ctx->ret) {
+		walk->ret = ctx->ret;
+	} else if (d_is_dir(path->dentry)) {
+		walk->ret = -EISDIR;
+	} else if (walk->op.acc_mode & MAY_WRITE) {
+		walk->ret = -EACCES;
+	} else if (!(walk->op.open_flag & O_PATH)) {
+		walk->ret = cgroup_syscall_identify(&walk->supplied, path);
+	} else {
 		/* Nothing can be read through O_PATH, and reopening it comes here again. */
-		if (!ctx->ret && !(op->open_flag & O_PATH))
-			ctx->ret = cgroup_syscall_identify(&open->supplied, path);
-		if (ctx->ret || !(op->open_flag & O_PATH))
-			return -ECANCELED;
-		ctx->answered = 0;
+		cgroup_syscall_drop_reply(&ctx->kern);
+		return 0;
 	}
-	cgroup_syscall_drop_reply(&ctx->kern);
+	walk->answered = true;
+	walk->reply = ctx->kern;
+	return -ECANCELED;
+}
+
+/* The permission check is over, so a program can only make an open do less harm. */
+static noinline void soften(struct file *file, bool *truncate, u64 flags)
+{
+	if (file->f_flags & O_PATH)
+		return;
+	if (!(flags & O_TRUNC)) {
+		file->f_flags &= ~O_TRUNC;
+		if (truncate)
+			*truncate = false;
+	}
+	if (flags & O_APPEND) {
+		file->f_flags |= O_APPEND;
+		/* The lookup may have opened it already. */
+		file->f_iocb_flags |= IOCB_APPEND;
+	}
+}
+
+/* Stops the walk when a program answers. Clears *@truncate if one takes O_TRUNC away. */
+int cgroup_syscall_open_resolved(const struct open_flags *op, const struct path *path,
+				 struct file *file, bool *truncate)
+{
+	struct hooked_walk *walk = container_of(op, struct hooked_walk, op);
+	struct cgroup_syscall_open_resolved ctx = {};
+
+	ctx.flags = walk->flags;
+	cgroup_syscall_set_object(&ctx, path);
+
+	if (unlikely(cgroup_syscall_enter(&ctx.kern, CGROUP_SYSCALL_OPEN_RESOLVED)))
+		return keep_answer(walk, &ctx);
+	if (unlikely(ctx.kern.reply))
+		cgroup_syscall_drop_reply(&ctx.kern);
+	if (unlikely(ctx.flags != walk->flags))
+		soften(file, truncate, ctx.flags);
 	return 0;
 }
 
-static struct file *open_rewritten(struct hooked_open *open, struct filename *name,
-				   const struct path *root, const struct open_how *asked,
-				   bool nowait)
+static noinline struct file *give_answer(struct hooked_walk *walk)
 {
-	struct cgroup_syscall_open *ctx = &open->ctx;
+	struct file *file = ERR_PTR(walk->ret);
+
+	if (!walk->ret)
+		file = cgroup_syscall_supply(&walk->reply, &walk->supplied, walk->flags);
+	cgroup_syscall_drop_reply(&walk->reply);
+	return file;
+}
+
+/**
+ * struct open_call - the arguments of an open
+ * @dfd: where @name starts
+ * @name: the path, or NULL to open @root itself
+ * @root: the object, if there is no @name
+ * @how: the flags asked for
+ * @op: @how as the walk takes it, or NULL if nobody has worked that out
+ * @fd: the descriptor reserved for the file, or -1
+ * @nowait: fail rather than block
+ */
+struct open_call {
+	int dfd;
+	struct filename *name;
+	const struct path *root;
+	const struct open_how *how;
+	const struct open_flags *op;
+	int fd;
+	bool nowait;
+};
+
+static __always_inline struct file *walk_to_file(const struct open_call *call,
+						 const struct open_flags *op)
+{
+	return call->root ? do_file_open_root(call->root, "", op) :
+			    do_filp_open(call->dfd, call->name, op);
+}
+
+static __always_inline struct file *open_object(const struct open_call *call,
+						const struct open_flags *op, u32 flags,
+						u32 *answered)
+{
+	struct hooked_walk walk __uninitialized;
+	struct file *file;
+
+	if (!cgroup_syscall_entry_hooked(CGROUP_SYSCALL_OPEN_RESOLVED))
+		return walk_to_file(call, op);
+
+	walk.op = *op;
+	walk.op.intent |= LOOKUP_SYSCALL_HOOK;
+	walk.flags = flags;
+	walk.answered = false;
+	file = walk_to_file(call, &walk.op);
+	if (likely(!walk.answered))
+		return file;
+	*answered = 1;
+	return give_answer(&walk);
+}
+
+static noinline struct file *open_rewritten(struct open_call call, struct cgroup_syscall_open *ctx)
+{
 	struct open_how how = { .flags = ctx->flags, .mode = ctx->mode, .resolve = ctx->resolve };
+	struct open_flags op;
 	struct file *file;
 	int err;
 
 	/* A program that takes O_CREAT away need not clear the mode too. */
-	if (how.flags != asked->flags && !(how.flags & (O_CREAT | __O_TMPFILE)))
+	if (how.flags != call.how->flags && !(how.flags & (O_CREAT | __O_TMPFILE)))
 		how.mode = 0;
-	err = build_open_flags(&how, &open->op);
+	err = build_open_flags(&how, &op);
 	if (err)
 		return ERR_PTR(err);
-	open->op.intent |= LOOKUP_SYSCALL_HOOK;
-	if (nowait) {
+	if (call.nowait) {
 		if (how.flags & (O_TRUNC | O_CREAT | __O_TMPFILE))
 			return ERR_PTR(-EAGAIN);
-		open->op.lookup_flags |= LOOKUP_CACHED;
-		open->op.open_flag |= O_NONBLOCK;
+		op.lookup_flags |= LOOKUP_CACHED;
+		op.open_flag |= O_NONBLOCK;
 	}
 
-	file = name ? do_filp_open(ctx->dirfd, name, &open->op) :
-		      do_file_open_root(root, "", &open->op);
-	if (open->resolved.answered) {
-		ctx->answered = 1;
-		if (open->resolved.ret)
-			file = ERR_PTR(open->resolved.ret);
-		else
-			file = cgroup_syscall_supply(&open->resolved.kern, &open->supplied,
-						     how.flags);
-		cgroup_syscall_done(&open->resolved.kern);
-	}
-	if (nowait && !IS_ERR(file) && !(how.flags & O_NONBLOCK))
+	file = open_object(&call, &op, how.flags, &ctx->answered);
+	if (IS_ERR(file))
+		return file;
+	if (call.nowait && !(how.flags & O_NONBLOCK))
 		file->f_flags &= ~O_NONBLOCK;
+	if (call.fd >= 0 && ((how.flags ^ call.how->flags) & O_CLOEXEC))
+		set_close_on_exec(call.fd, how.flags & O_CLOEXEC);
 	return file;
 }
 
-/* Opens @name from @dfd or, without a name, @root itself. */
-static struct file *run_open(int dfd, struct filename *name, const struct path *root,
-			     const struct open_how *how, int fd, bool nowait)
+static noinline struct file *run_exit(struct cgroup_syscall_open *ctx, struct file *file)
 {
-	struct hooked_open open = {};
-	struct cgroup_syscall_open *ctx = &open.ctx;
-	struct file *file;
 	int err;
 
-	ctx->flags = how->flags;
-	ctx->mode = how->mode;
-	ctx->resolve = how->resolve;
-	ctx->dirfd = dfd;
-	cgroup_syscall_set_data(ctx, name ? name->name : NULL, name ? strlen(name->name) : 0);
-
-	if (cgroup_syscall_enter(&ctx->kern, CGROUP_SYSCALL_OPEN))
-		file = ERR_PTR(ctx->ret);
-	else
-		file = open_rewritten(&open, name, root, how, nowait);
 	if (!IS_ERR(file))
 		cgroup_syscall_set_object(ctx, &file->f_path);
-
-	err = cgroup_syscall_exit(&ctx->kern, CGROUP_SYSCALL_OPEN, PTR_ERR_OR_ZERO(file));
-	if (err) {
-		if (!IS_ERR(file))
-			fput(file);
-		return ERR_PTR(err);
-	}
-	if (fd >= 0 && ((ctx->flags ^ how->flags) & O_CLOEXEC))
-		set_close_on_exec(fd, ctx->flags & O_CLOEXEC);
-	return file;
+	err = cgroup_syscall_run_exit(&ctx->kern, CGROUP_SYSCALL_OPEN, PTR_ERR_OR_ZERO(file));
+	if (!err)
+		return file;
+	if (!IS_ERR(file))
+		fput(file);
+	return ERR_PTR(err);
 }
 
-/* @fd is reserved for the file, or is -1. With @nowait, the open fails rather than block. */
-struct file *cgroup_syscall_open(int dfd, struct filename *name, const struct open_how *how, int fd,
-				 bool nowait)
+static __always_inline struct file *run_open(const struct open_call *call)
 {
-	return run_open(dfd, name, NULL, how, fd, nowait);
+	const struct open_how *how = call->how;
+	struct cgroup_syscall_open ctx = {};
+	struct file *file;
+
+	ctx.flags = how->flags;
+	ctx.mode = how->mode;
+	ctx.resolve = how->resolve;
+	ctx.dirfd = call->dfd;
+	cgroup_syscall_set_data(&ctx, call->root ? NULL : call->name->name,
+				call->root ? 0 : name_length(call->name));
+
+	if (cgroup_syscall_enter(&ctx.kern, CGROUP_SYSCALL_OPEN))
+		file = ERR_PTR(ctx.ret);
+	else if (likely(call->op && ctx.flags == how->flags && ctx.mode == how->mode &&
+			ctx.resolve == how->resolve))
+		file = open_object(call, call->op, how->flags, &ctx.answered);
+	else
+		file = open_rewritten(*call, &ctx);
+
+	return cgroup_syscall_exit_hooked(CGROUP_SYSCALL_OPEN) ? run_exit(&ctx, file) : file;
+}
+
+/* @op is built from @how, and @fd is reserved for the file. */
+struct file *cgroup_syscall_open(int dfd, struct filename *name, const struct open_how *how,
+				 const struct open_flags *op, int fd)
+{
+	const struct open_call call = { .dfd = dfd, .name = name, .how = how, .op = op, .fd = fd };
+	u32 answered;
+
+	if (cgroup_syscall_either_hooked(CGROUP_SYSCALL_OPEN))
+		return run_open(&call);
+	return open_object(&call, op, how->flags, &answered);
+}
+
+static noinline struct file *run_other_open(const struct open_call *call)
+{
+	return run_open(call);
+}
+
+/* For io_uring. */
+struct file *cgroup_syscall_open_request(int dfd, struct filename *name, const struct open_how *how,
+					 int fd, bool nowait)
+{
+	struct open_call call = { .dfd = dfd, .name = name, .how = how, .fd = fd };
+
+	call.nowait = nowait;
+	return run_other_open(&call);
 }
 
 struct file *cgroup_syscall_open_handle(const struct path *path, int flags, int fd)
 {
 	struct open_how how = build_open_how(flags, 0);
+	struct open_call call = { .dfd = -1, .root = path, .how = &how, .fd = fd };
 
-	return run_open(-1, NULL, path, &how, fd, false);
+	return run_other_open(&call);
 }

@@ -6,9 +6,9 @@
 #include "internal.h"
 
 /*
- * Programs need a stable CPU. Disabling preemption costs a tenth of
- * migrate_disable(), and keeps one task's program from tripping the per-CPU
- * recursion guards of maps and local storage that another's was preempted in.
+ * Programs need a stable CPU. Unlike migrate_disable(), disabling preemption is
+ * inline, and keeps one task's program from tripping the per-CPU recursion
+ * guards of maps and local storage that another's was preempted in.
  */
 static __always_inline void cgroup_syscall_lock(void)
 {
@@ -120,6 +120,17 @@ reject:
 int cgroup_syscall_run_one_raw(const struct bpf_prog *prog, struct cgroup_syscall_raw *ctx,
 			       long result);
 
+static __always_inline bool cgroup_syscall_selects(const struct cgroup_syscall_link *link,
+						   struct bpf_cgroup_syscall_kern *kern,
+						   enum cgroup_syscall_id id)
+{
+	const struct cgroup_syscall_sendmsg *send = (void *)kern;
+
+	if (id == CGROUP_SYSCALL_SENDMSG)
+		return link->kinds & cgroup_syscall_message_kinds(send->addrlen, send->data_len);
+	return cgroup_syscall_filter_of(id) < 0 || (link->kinds & kern->kinds);
+}
+
 /* Inline, because a constant @id folds most of the checks away. */
 static __always_inline void cgroup_syscall_run_chain(struct bpf_cgroup_syscall_kern *kern,
 						     enum cgroup_syscall_id id, bool exit,
@@ -133,6 +144,8 @@ static __always_inline void cgroup_syscall_run_chain(struct bpf_cgroup_syscall_k
 	level = cgroup_syscall_current_level();
 	do {
 		hlist_for_each_entry_rcu(link, &level->links[2 * id + exit], node) {
+			if (!cgroup_syscall_selects(link, kern, id))
+				continue;
 			if (cgroup_syscall_run_one(READ_ONCE(link->link.prog), kern, id, exit,
 						   result) == BPF_SYSCALL_EXIT)
 				break;
@@ -141,11 +154,15 @@ static __always_inline void cgroup_syscall_run_chain(struct bpf_cgroup_syscall_k
 	cgroup_syscall_unlock();
 }
 
-static __always_inline bool cgroup_syscall_exit_hooked(enum cgroup_syscall_id id)
+static __always_inline bool cgroup_syscall_slots_hooked(u64 slots)
 {
 	guard(rcu)();
-	return READ_ONCE(cgroup_syscall_current_level()->slots) & BIT_ULL(2 * id + 1);
+	return READ_ONCE(cgroup_syscall_current_level()->slots) & slots;
 }
+
+#define cgroup_syscall_entry_hooked(id) cgroup_syscall_slots_hooked(BIT_ULL(2 * (id)))
+#define cgroup_syscall_exit_hooked(id) cgroup_syscall_slots_hooked(BIT_ULL(2 * (id) + 1))
+#define cgroup_syscall_either_hooked(id) cgroup_syscall_slots_hooked(3ULL << 2 * (id))
 
 /* Runs the entry programs, or those of a step. Returns whether they answered the call. */
 static __always_inline bool cgroup_syscall_enter(struct bpf_cgroup_syscall_kern *kern,

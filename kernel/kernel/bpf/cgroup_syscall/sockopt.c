@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The setsockopt and getsockopt hooks. */
+#include <linux/in6.h>
 #include <net/sock.h>
 
 #include "run.h"
@@ -11,64 +12,63 @@
 /* Some protocols read a whole struct whatever optlen says, so a copy is followed by zeroes. */
 #define OPTION_SLACK 512
 
-/* Sets the value as programs left it, followed by whatever was too long to show them. */
+/* Most values fit on the stack. */
+#define SMALL_OPTION 32
+
+/* Sets the option from the kernel's @value, which has OPTION_SLACK bytes of room after it. */
+static int set_value(struct cgroup_syscall_setsockopt *ctx, struct socket *sock, bool compat,
+		     u8 *value, u32 len, u8 __user *optval, int optlen)
+{
+	size_t at = offsetof(struct in6_flowlabel_req, flr_label);
+	__be32 *label = (__be32 *)(value + at), asked;
+	int err;
+
+	memset(value + len, 0, OPTION_SLACK);
+	asked = *label;
+	err = do_sock_setsockopt(sock, compat, ctx->level, ctx->optname, KERNEL_SOCKPTR(value),
+				 len);
+
+	/* The one result that comes back in a value is IPV6_FLOWLABEL_MGR's. It ignores a fault. */
+	if (*label != asked && optlen >= at + sizeof(*label))
+		(void)put_user(*label, (__be32 __user *)(optval + at));
+	return err;
+}
+
+/* Sets a rewritten value, or what programs saw followed by what was too long to show them. */
 static int set_copy(struct cgroup_syscall_setsockopt *ctx, struct socket *sock, bool compat,
 		    u8 __user *optval, int optlen)
 {
-	u32 i, shown = ctx->data_len, len = ctx->kern.copy ? shown : optlen;
-	const u8 *seen = ctx->kern.data;
+	u32 shown = ctx->data_len, len = ctx->kern.copy ? shown : optlen;
 	u8 *value;
 	int err;
 
 	if (len > MAX_OPTION)
 		return -E2BIG;
-	value = kvzalloc(len + OPTION_SLACK, GFP_KERNEL_ACCOUNT);
+	value = kvmalloc(len + OPTION_SLACK, GFP_KERNEL_ACCOUNT);
 	if (!value)
 		return -ENOMEM;
-	memcpy(value, seen, shown);
-	if (copy_from_user(value + shown, optval + shown, len - shown)) {
-		kvfree(value);
-		return -EFAULT;
-	}
-
-	err = do_sock_setsockopt(sock, compat, ctx->level, ctx->optname, KERNEL_SOCKPTR(value),
-				 len);
-
-	/* IPV6_FLOWLABEL_MGR returns a new label in the value, and ignores a fault there. */
-	for (i = 0; i < min_t(u32, shown, optlen); i++) {
-		if (value[i] != seen[i] && put_user(value[i], optval + i))
-			break;
-	}
+	memcpy(value, ctx->kern.data, shown);
+	if (copy_from_user(value + shown, optval + shown, len - shown))
+		err = -EFAULT;
+	else
+		err = set_value(ctx, sock, compat, value, len, optval, optlen);
 	kvfree(value);
 	return err;
-}
-
-/*
- * A value that no program has looked at goes on in user memory, and so fails
- * or succeeds exactly as it would have. Once one has, only the kernel's copy
- * can be trusted to be what it saw.
- */
-static int set_option(struct cgroup_syscall_setsockopt *ctx, struct socket *sock, bool compat,
-		      void __user *optval, int optlen, bool faulted)
-{
-	if (!ctx->kern.copy && (!ctx->kern.data_read || !optval))
-		return do_sock_setsockopt(sock, compat, ctx->level, ctx->optname,
-					  USER_SOCKPTR(optval), optlen);
-	return faulted ? -EFAULT : set_copy(ctx, sock, compat, optval, optlen);
 }
 
 int cgroup_syscall_setsockopt(struct socket *sock, int fd, bool compat, int level, int optname,
 			      void __user *optval, int optlen)
 {
+	u8 small[SMALL_OPTION + OPTION_SLACK] __aligned(8) __uninitialized;
 	struct cgroup_syscall_setsockopt ctx = {};
 	u32 len = min(optlen, MAX_SHOWN);
 	bool faulted;
-	void *value;
+	u8 *value;
 	int err;
 
 	if (optlen < 0)
 		return -EINVAL;
-	value = kvzalloc(len, GFP_KERNEL_ACCOUNT);
+	value = len <= SMALL_OPTION ? small : kvmalloc(len + OPTION_SLACK, GFP_KERNEL_ACCOUNT);
 	if (!value)
 		return -ENOMEM;
 	/* A fault must not shorten data_len, which a program may decide on alone. */
@@ -80,14 +80,27 @@ int cgroup_syscall_setsockopt(struct socket *sock, int fd, bool compat, int leve
 	ctx.optname = optname;
 	cgroup_syscall_set_data(&ctx, value, len);
 
+	/*
+	 * A value that no program has looked at goes on in user memory, and so
+	 * fails or succeeds exactly as it would have. Once one has, only the
+	 * kernel's copy can be trusted to be what it saw.
+	 */
 	if (cgroup_syscall_enter(&ctx.kern, CGROUP_SYSCALL_SETSOCKOPT))
 		err = ctx.ret;
+	else if (!ctx.kern.copy && (!ctx.kern.data_read || !optval))
+		err = do_sock_setsockopt(sock, compat, ctx.level, ctx.optname, USER_SOCKPTR(optval),
+					 optlen);
+	else if (faulted)
+		err = -EFAULT;
+	else if (ctx.kern.copy || len < optlen)
+		err = set_copy(&ctx, sock, compat, optval, optlen);
 	else
-		err = set_option(&ctx, sock, compat, optval, optlen, faulted);
+		err = set_value(&ctx, sock, compat, value, len, optval, optlen);
 
 	err = cgroup_syscall_exit(&ctx.kern, CGROUP_SYSCALL_SETSOCKOPT, err);
 	cgroup_syscall_done(&ctx.kern);
-	kvfree(value);
+	if (value != small)
+		kvfree(value);
 	return err;
 }
 

@@ -66,12 +66,34 @@ static int prepare_fields(struct test_call *call, u32 data_len)
 	return 0;
 }
 
+/* Splits "directory/name" into the object and the data. */
+static int prepare_lookup(struct test_call *call)
+{
+	struct bpf_cgroup_syscall_kern *kern = call->kern;
+	char *slash = strrchr(call->data, '/');
+	int err;
+
+	if (!slash)
+		return 0;
+	*slash = '\0';
+	kern->data = slash + 1;
+	*kern->data_len -= kern->data - call->data;
+
+	err = kern_path(slash == call->data ? "/" : call->data, LOOKUP_DIRECTORY | LOOKUP_FOLLOW,
+			&call->object);
+	if (!err)
+		kern->object = &call->object;
+	return err;
+}
+
 /* On a hook that has an object and no data, the data names the object. */
 static int prepare_object(struct test_call *call, u32 data_len)
 {
 	struct bpf_cgroup_syscall_kern *kern = call->kern;
 	int err;
 
+	if (kern->slot / 2 == CGROUP_SYSCALL_LOOKUP)
+		return prepare_lookup(call);
 	if (!data_len || kern->data_len)
 		return 0;
 	if (!(cgroup_syscall_rows[kern->slot / 2].kfuncs[kern->slot & 1] & BPF_SYSCALL_CAN_OBJECT))
