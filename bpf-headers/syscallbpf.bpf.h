@@ -12,6 +12,7 @@
 #include <syscallbpf/data.bpf.h>
 #include <syscallbpf/dirent.bpf.h>
 #include <syscallbpf/inet.bpf.h>
+#include <syscallbpf/lookup.bpf.h>
 #include <syscallbpf/netlink.bpf.h>
 #include <syscallbpf/path.bpf.h>
 #include <syscallbpf/socket.bpf.h>

@@ -112,7 +112,8 @@ static __always_inline int __syscallbpf_walk(struct bpf_cgroup_syscall *ctx, voi
 /**
  * Whether the hook's path, as it is spelt, is the absolute @folder or goes on from it. "//" and "/./"
  * make no difference. "..", symbolic links and relative paths are not followed, so this is for
- * redirecting; a rule about access needs syscallbpf_object_under().
+ * respelling. Moving a folder needs the lookup hook, and a rule about access
+ * syscallbpf_object_under().
  */
 #define syscallbpf_path_starts_with(ctx, folder) \
 	(__syscallbpf_path_skip(__syscallbpf_any(ctx), __syscallbpf_str(folder)) >= 0)

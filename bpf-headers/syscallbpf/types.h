@@ -100,4 +100,14 @@ struct syscallbpf_path {
 	char text[4096];
 };
 
+/**
+ * An absolute path with no symbolic link, dot or spare slash in it, as realpath() gives. The
+ * syscallbpf command makes one from any path that exists.
+ */
+struct syscallbpf_real_path {
+	__u32 len;
+	__u32 name; /* where the last component starts; for "/" that is len */
+	char text[4096];
+};
+
 #endif /* SYSCALLBPF_TYPES_H */

@@ -34,6 +34,7 @@ struct path_io {
 	char from[4096];
 	char to[300];
 	struct syscallbpf_path scratch;
+	struct syscallbpf_real_path real;
 	int starts;
 	int result;
 	int literal;

@@ -137,3 +137,46 @@ HELPER_TEST(an_object_is_under_its_folder_however_it_is_reached)
 	for (size_t i = 0; i < ARRAY_SIZE(outside); i++)
 		ASSERT_OK(open(outside[i], O_RDONLY));
 }
+
+static void set_real(const char *name)
+{
+	ASSERT(realpath(name, path->real.text));
+	path->real.len = strlen(path->real.text);
+	path->real.name = strrchr(path->real.text, '/') + 1 - path->real.text;
+}
+
+/* Looks up the last name of @name. Returns where the probe sent the walk, or "". */
+static const char *look_up(const char *name)
+{
+	struct bpf_cgroup_syscall_lookup ctx = {};
+	static struct data data;
+
+	test_context("%s", name);
+	data.len = snprintf(data.bytes, sizeof(data.bytes), "%s", name);
+	if (RUN("find_place", &ctx, &data) == BPF_SYSCALL_PASS)
+		return "";
+	ASSERT_EQ(ctx.ret, 0);
+	data.bytes[data.len] = '\0';
+	return data.bytes;
+}
+
+HELPER_TEST(a_place_is_known_by_its_directory_and_its_name)
+{
+	static const char *const others[] = { "a/ap", "a/apps", "b/app", "./app", "aa/app" };
+
+	ASSERT_OK(mkdir("a", 0700) | mkdir("aa", 0700) | mkdir("b", 0700) | mkdir("a/app", 0700));
+	ASSERT_OK(symlink("a", "link"));
+	set_real("a/app");
+	ASSERT_STREQ(look_up("link/app"), path->real.text);
+	ASSERT_STREQ(look_up("a/app/.."), realpath("a", NULL));
+	for (size_t i = 0; i < ARRAY_SIZE(others); i++) {
+		ASSERT_STREQ(look_up(others[i]), "");
+		ASSERT_EQ(path->literal, !strcmp(strchr(others[i], '/'), "/app"));
+	}
+	look_up("app");
+	ASSERT_EQ(path->result, -ENOENT);
+
+	set_real("/proc");
+	ASSERT_STREQ(look_up("/proc"), "/proc");
+	ASSERT_STREQ(look_up("/proc/.."), "/");
+}

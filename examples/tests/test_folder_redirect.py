@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 import os
+import subprocess
 
 import pytest
 
@@ -45,5 +46,58 @@ def test_a_folder_with_a_longer_name_is_left_alone(shell):
     assert shell("cat ${OLD}er/file") == "neighbour"
 
 
-def test_a_new_link_into_the_folder_leads_to_the_same_file(shell):
+def test_a_new_link_keeps_its_target_and_leads_into_the_folder(shell, tmp_path):
     assert shell("ln -s $OLD/file ${OLD}er/link; cat ${OLD}er/link") == "moved here"
+    assert os.readlink(tmp_path / "older/link") == f"{tmp_path}/old/file"
+
+
+def test_relative_paths_and_links_enter_the_folder(shell, tmp_path):
+    (tmp_path / "older/link").symlink_to("../old")
+    script = "cd ${OLD}er; cat ../old/file link/file; cd ..; cat old/file; mkdir -p old/a/b"
+    assert shell(script) == "moved here" * 3
+    assert (tmp_path / "new/a/b").is_dir()
+    assert not (tmp_path / "old/a").exists()
+
+
+def test_the_folder_itself_cannot_be_removed_or_moved(shell, tmp_path):
+    script = "export LC_ALL=C; rm -r $OLD 2>&1 || mv $OLD ${OLD}est 2>&1 || true"
+    assert shell(script).count("Device or resource busy") == 2
+    assert os.listdir(tmp_path / "new") == []
+    assert sorted(os.listdir(tmp_path / "old")) == ["file", "only-in-old"]
+
+
+@pytest.fixture
+def apart(hooked, tmp_path):
+    """Runs a script where etc/app is redirected to srv/staging, both given through a link."""
+    (tmp_path / "etc/app/hidden").mkdir(parents=True)
+    # Deeper than find keeps descriptors for, so that it comes back by "..".
+    (tmp_path / "srv/staging/1/2/3/4/5/6").mkdir(parents=True)
+    for parent in "etc", "srv":
+        (tmp_path / parent / "name").write_text(parent)
+    (tmp_path / "link").symlink_to(".")
+    settings = {"from": f"{tmp_path}/link/etc/app", "to": f"{tmp_path}/link/etc/../srv/staging"}
+    return lambda script: hooked("env", "-C", tmp_path, "sh", "-ec", script, settings=settings)
+
+
+def test_find_walks_through_the_folder_under_both_names(apart):
+    found = apart("find . -name 6 -o -name name -o -name hidden").split()
+    deep = "1/2/3/4/5/6"
+    assert sorted(found) == [
+        f"./etc/app/{deep}",
+        "./etc/name",
+        "./srv/name",
+        f"./srv/staging/{deep}",
+    ]
+
+
+def test_two_dots_lead_out_the_way_that_was_taken_in(apart):
+    script = "cat etc/app/../name srv/staging/../name"
+    script += "; (cd etc/app/1; cat ../../name); cd srv/staging; cat ../name"
+    assert apart(script) == "etcsrvetcsrv"
+
+
+def test_a_folder_that_is_missing_is_named(bpf_object):
+    argv = ["syscallbpf", "run", "--set=from=/none/such", "--set=to=/", bpf_object, "true"]
+    done = subprocess.run(argv, capture_output=True, text=True, check=False)
+    assert done.returncode == 125
+    assert "/none/such: No such file or directory" in done.stderr

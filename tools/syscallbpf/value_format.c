@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <syscallbpf/types.h>
+
 #include "output.h"
 #include "value.h"
 
@@ -109,6 +111,9 @@ static json_t *format_any(const struct source *source, __u32 id, struct value_bi
 		return format_hex(data, shape.size);
 	case VALUE_STRING:
 		return format_string(data, shape.size);
+	case VALUE_REAL_PATH:
+		return format_string(data + offsetof(struct syscallbpf_real_path, text),
+				     sizeof(struct syscallbpf_path));
 	case VALUE_ARRAY:
 		return format_array(source, btf_array(shape.type), at.offset, depth);
 	case VALUE_ADDRESS:

@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <syscallbpf/types.h>
+
 #include "commands.h"
 #include "output.h"
 #include "value.h"
@@ -189,6 +191,22 @@ static int parse_string(const struct parser *parser, const json_t *json, __u8 *d
 	return 0;
 }
 
+static int parse_real_path(const struct parser *parser, const json_t *json, __u8 *data)
+{
+	struct syscallbpf_real_path path = {};
+	char real[sizeof(path.text)];
+
+	if (!json_is_string(json))
+		return refuse(parser, "expected a path");
+	if (!realpath(json_string_value(json), real))
+		return refuse(parser, "%s: %s", json_string_value(json), strerror(errno));
+	path.len = strlen(real);
+	path.name = strrchr(real, '/') + 1 - real;
+	memcpy(path.text, real, path.len);
+	memcpy(data, &path, sizeof(path));
+	return 0;
+}
+
 static int parse_address(const struct parser *parser, const struct address_form *form,
 			 const char *text, __u8 *data)
 {
@@ -280,6 +298,8 @@ static int parse_shape(struct parser *parser, const struct value_shape *shape, s
 		return parse_hex(parser, json, data, shape->size);
 	case VALUE_STRING:
 		return parse_string(parser, json, data, shape->size);
+	case VALUE_REAL_PATH:
+		return parse_real_path(parser, json, data);
 	case VALUE_ARRAY:
 		return parse_array(parser, btf_array(shape->type), at.offset, json);
 	case VALUE_ADDRESS:

@@ -3,6 +3,8 @@
 #include <byteswap.h>
 #include <string.h>
 
+#include <syscallbpf/types.h>
+
 #include "value.h"
 
 static const char *name_of(const struct btf *btf, const struct btf_type *type)
@@ -53,6 +55,9 @@ static enum value_kind kind_of(const struct btf *btf, struct value_shape *shape)
 		return VALUE_BYTES;
 	if (!strcmp(name_of(btf, type), "syscallbpf_path"))
 		return VALUE_STRING;
+	if (!strcmp(name_of(btf, type), "syscallbpf_real_path") &&
+	    shape->size == sizeof(struct syscallbpf_real_path))
+		return VALUE_REAL_PATH;
 	shape->address = address_form(name_of(btf, type), shape->size);
 	return shape->address ? VALUE_ADDRESS : VALUE_STRUCT;
 }
