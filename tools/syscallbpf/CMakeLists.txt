@@ -29,11 +29,13 @@ add_executable(syscallbpf_command
 	run.c
 	typed_map.c
 	user.c
+	witness.c
 	trace/call.c
 	trace/constants.c
 	trace/log.c
 	trace/memory.c
 	trace/rewrite.c
+	trace/signal.c
 	trace/signatures.c
 	trace/trace.c
 	trace/tracer.c)

@@ -35,6 +35,9 @@ static int restore_signals(void *ctx)
 {
 	const struct job *job = ctx;
 
+	/* What the group was sent before there was a command has to be passed on. */
+	witness_forget(&job->insider);
+	witness_forget(&job->keeper);
 	if (sigaction(SIGCHLD, &job->caller_sigchld, NULL) ||
 	    sigprocmask(SIG_SETMASK, &job->caller_mask, NULL))
 		return -errno;
@@ -54,6 +57,19 @@ static int add_layer(struct job *job, struct syscallbpf_object *obj)
 	job->attachments[job->depth] =
 		syscallbpf_object__attach_fd(obj, syscallbpf_cgroup__fd(cgroup), NULL, &err);
 	return job->attachments[job->depth++] ? 0 : report(&err);
+}
+
+static int start_insider(struct job *job)
+{
+	if (witness_fork(&job->insider))
+		return job->insider.pid < 0 ? -1 : 0;
+	prctl(PR_SET_NAME, "sbpf-witness");
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	if (job->insider.socket)
+		close_range(0, job->insider.socket - 1, 0);
+	close_range(job->insider.socket + 1, ~0U, 0);
+	witness_serve(&job->insider);
+	_exit(EXIT_SUCCESS);
 }
 
 /* The terminal's signals are not passed on, and one that has come by now had nobody else to hit. */
@@ -80,14 +96,16 @@ int job_start(struct job *job, struct syscallbpf_object *const objects[], size_t
 {
 	struct syscallbpf_error err;
 
-	*job = (struct job){ .keeper_pipe = -1, .status = W_EXITCODE(EXIT_OURS, 0) };
+	*job = (struct job){ .keeper.socket = -1,
+			     .insider.socket = -1,
+			     .status = W_EXITCODE(EXIT_OURS, 0) };
 	if (take_signals(job))
 		return -1;
 	for (size_t i = 0; i < count; i++) {
 		if (add_layer(job, objects[i]))
 			return -1;
 	}
-	if (job_start_keeper(job) || was_cancelled(job))
+	if (job_start_keeper(job) || start_insider(job) || was_cancelled(job))
 		return -1;
 
 	opts->setup = restore_signals;
@@ -137,7 +155,12 @@ static bool is_in_job(const struct job *job, pid_t pid)
 static bool is_for_the_command(const struct job *job, const struct signalfd_siginfo *info)
 {
 	int number = info->ssi_signo;
+	/* Whoever signals us by name, as with pidof, hits the keeper too, and not the command. */
+	bool by_name = witness_saw(&job->keeper, info);
+	bool to_group = witness_saw(&job->insider, info) && !by_name;
 
+	if (to_group && getpgid(job->pid) == getpgrp())
+		return false;
 	/* What the job itself sends us is meant for its parent, or has gone to the whole group. */
 	if (info->ssi_code != SI_KERNEL)
 		return info->ssi_pid != (__u32)getpid() && !is_in_job(job, info->ssi_pid);
@@ -214,9 +237,9 @@ void job_finish(struct job *job)
 {
 	struct syscallbpf_error err;
 
+	witness_kill(&job->insider);
 	if (job_is_empty(job)) {
-		if (job->keeper > 0 && !kill(job->keeper, SIGKILL))
-			waitpid(job->keeper, NULL, 0);
+		witness_kill(&job->keeper);
 		if (job->depth && syscallbpf_cgroup__remove(job->cgroups[0], &err))
 			report(&err);
 	}
@@ -225,8 +248,10 @@ void job_finish(struct job *job)
 		syscallbpf_attachment__close(job->attachments[job->depth]);
 		syscallbpf_cgroup__close(job->cgroups[job->depth]);
 	}
-	if (job->keeper_pipe >= 0)
-		close(job->keeper_pipe);
+	if (job->keeper.socket >= 0)
+		close(job->keeper.socket);
+	if (job->insider.socket >= 0)
+		close(job->insider.socket);
 	if (job->signals >= 0)
 		close(job->signals);
 }

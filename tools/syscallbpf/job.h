@@ -7,6 +7,8 @@
 
 #include <syscallbpf.h>
 
+#include "witness.h"
+
 #define JOB_MAX_LAYERS 3
 
 struct job {
@@ -18,8 +20,8 @@ struct job {
 	sigset_t caller_mask;
 	struct sigaction caller_sigchld;
 	int signals; /* a signalfd */
-	pid_t keeper;
-	int keeper_pipe;
+	struct witness keeper; /* outside our process group */
+	struct witness insider; /* inside it */
 
 	pid_t pid; /* of the command */
 	bool exec_failed;

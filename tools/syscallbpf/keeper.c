@@ -4,15 +4,12 @@
  * started it, and we can be killed; either way, no process in the cgroup may run on unhooked.
  */
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
 #include "job.h"
-#include "output.h"
 
 /* Ours are all close-on-exec. The caller may be waiting for one of its own to be closed. */
 static void close_inherited(void)
@@ -40,10 +37,9 @@ static void shun_the_oom_killer(void)
 	}
 }
 
-__attribute__((noreturn)) static void keep(const struct syscallbpf_cgroup *cgroup, int parent)
+__attribute__((noreturn)) static void keep(const struct syscallbpf_cgroup *cgroup,
+					   const struct witness *self)
 {
-	char nothing;
-
 	setsid();
 	prctl(PR_SET_NAME, "sbpf-keeper");
 	close_inherited();
@@ -51,8 +47,7 @@ __attribute__((noreturn)) static void keep(const struct syscallbpf_cgroup *cgrou
 	if (chdir("/"))
 		_exit(EXIT_FAILURE);
 
-	while (read(parent, &nothing, 1) < 0 && errno == EINTR)
-		;
+	witness_serve(self);
 	/* Only a cgroup that is gone is proof that nothing needs the links. */
 	while (syscallbpf_cgroup__wait_empty(cgroup, -1, NULL) ||
 	       syscallbpf_cgroup__remove(cgroup, NULL))
@@ -62,16 +57,7 @@ __attribute__((noreturn)) static void keep(const struct syscallbpf_cgroup *cgrou
 
 int job_start_keeper(struct job *job)
 {
-	int ends[2];
-
-	job->keeper = pipe2(ends, O_CLOEXEC) ?: fork();
-	if (job->keeper < 0) {
-		complain("cannot start a process: %s", strerror(errno));
-		return -1;
-	}
-	close(ends[!job->keeper]);
-	if (!job->keeper)
-		keep(job->cgroups[0], ends[0]);
-	job->keeper_pipe = ends[1];
-	return 0;
+	if (!witness_fork(&job->keeper))
+		keep(job->cgroups[0], &job->keeper);
+	return job->keeper.pid < 0 ? -1 : 0;
 }

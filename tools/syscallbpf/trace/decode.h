@@ -32,6 +32,9 @@ static inline const struct bpf_cgroup_syscall_raw *raw_context(const struct trac
 	return (const void *)event->data;
 }
 
+/* signal.c: prints one line. */
+void print_signal(FILE *out, const char *prefix, const struct trace_event *event);
+
 /* rewrite.c: prints two lines if the object changed anything between the two events. */
 void print_rewrite(FILE *out, const char *prefix, const struct trace_event *before,
 		   const struct trace_event *after);

@@ -46,6 +46,10 @@ struct trace_blob {
 	__u8 bytes[];
 };
 
+/* In place of a hook: a signal, whose context is the start of a siginfo_t. */
+#define TRACE_SIGNAL 1
+#define TRACE_SIGINFO_SIZE 48
+
 struct trace_event {
 	__u32 tid;
 	__u16 hook;

@@ -15,7 +15,7 @@ struct thread {
 	struct trace_event *entry;
 	struct trace_event *before; /* the first of a pair of events */
 	bool shown_waiting;
-	FILE *notes; /* the rewrites, which are printed below the call */
+	FILE *notes; /* the rewrites and signals, which are printed below the call */
 	char *notes_text;
 	size_t notes_size;
 };
@@ -92,14 +92,31 @@ static struct trace_event *copy_event(const struct trace_event *event, size_t si
 	return memcpy(must(malloc(size)), event, size);
 }
 
+static FILE *notes_of(struct thread *thread)
+{
+	if (!thread->notes)
+		thread->notes = must(open_memstream(&thread->notes_text, &thread->notes_size));
+	return thread->notes;
+}
+
+/* As a handler would, a signal that comes during a call follows it. */
+static void note_signal(struct trace_log *log, struct thread *thread,
+			const struct trace_event *event)
+{
+	bool in_call = thread->entry && is_shown(log, thread->entry, NULL);
+
+	if (log->started)
+		print_signal(in_call ? notes_of(thread) : log->out, thread->prefix, event);
+	if (!thread->entry && !thread->before)
+		end_call(log, thread, NULL);
+}
+
 static void note_rewrite(struct thread *thread, const struct trace_event *after)
 {
 	/* If events were lost, the other half may be missing. */
 	if (!thread->before || thread->before->hook != after->hook)
 		return;
-	if (!thread->notes)
-		thread->notes = must(open_memstream(&thread->notes_text, &thread->notes_size));
-	print_rewrite(thread->notes, thread->prefix, thread->before, after);
+	print_rewrite(notes_of(thread), thread->prefix, thread->before, after);
 }
 
 void trace_log_event(struct trace_log *log, const struct trace_event *event, size_t size)
@@ -110,6 +127,10 @@ void trace_log_event(struct trace_log *log, const struct trace_event *event, siz
 	log->pid = log->pid ?: (pid_t)event->tid;
 	thread = find_thread(log, event->tid);
 
+	if (event->hook == TRACE_SIGNAL) {
+		note_signal(log, thread, event);
+		return;
+	}
 	if (event->hook == BPF_CGROUP_SYSCALL_RAW && !event->after) {
 		if (thread->entry) {
 			end_call(log, thread, NULL);

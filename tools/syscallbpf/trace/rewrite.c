@@ -153,7 +153,9 @@ static void print_typed(FILE *out, const struct trace_event *event, const struct
 	/* The data says which path or directory entry was refused. */
 	if (data && (data_differs(event, other) || (answered && data->len))) {
 		fprintf(out, "%s%s=", comma,
-			event->hook == BPF_CGROUP_SYSCALL_PATH ? "path" : "data");
+			event->hook == BPF_CGROUP_SYSCALL_PATH	 ? "path" :
+			event->hook == BPF_CGROUP_SYSCALL_LOOKUP ? "name" :
+								   "data");
 		print_string(out, data->bytes, data->len, data->cut);
 	}
 	fputc(')', out);

@@ -41,6 +41,8 @@ struct {
 	__uint(max_entries, 16 << 20);
 } events SEC(".maps");
 
+#include "signals.bpf.h"
+
 static __always_inline struct trace_event *current_event(void)
 {
 	__u32 zero = 0;
@@ -288,6 +290,7 @@ static __always_inline int finish(void *ctx, struct trace_event *event, int hook
 	if (hook == BPF_CGROUP_SYSCALL_RAW || hook == BPF_CGROUP_SYSCALL_RAW_EXIT) {
 		const struct bpf_cgroup_syscall_raw *call = (void *)event->data;
 
+		note_home();
 		add_arguments(call->arch, call->nr);
 	} else if (kfuncs & BPF_SYSCALL_CAN_READ) {
 		struct trace_blob *blob = start_blob(event);

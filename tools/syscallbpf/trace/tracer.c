@@ -35,7 +35,11 @@ static int choose_programs(struct syscallbpf_object *obj, bool after,
 			   const struct tracer_opts *opts, struct syscallbpf_error *err)
 {
 	struct syscallbpf_program *prog;
+	struct bpf_program *bpf;
 
+	/* One copy is enough for the programs that see signals. */
+	bpf_object__for_each_program(bpf, syscallbpf_object__bpf_object(obj))
+		bpf_program__set_autoload(bpf, !after);
 	syscallbpf_object__for_each_program(prog, obj) {
 		int hook = syscallbpf_program__hook(prog);
 		bool is_raw = hook == BPF_CGROUP_SYSCALL_RAW || hook == BPF_CGROUP_SYSCALL_RAW_EXIT;

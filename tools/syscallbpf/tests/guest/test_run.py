@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+import errno
 import os
 import pty
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -59,6 +61,32 @@ def test_signals_reach_the_command_and_its_death_is_ours(sbpf, spoof):
         assert process.stdout.readline() == "caught\n"
         process.terminate()
         assert process.wait(120) == -signal.SIGTERM
+
+
+def test_a_signal_arrives_once_however_it_is_addressed(sbpf, spoof):
+    # Real-time signals queue, so a second copy cannot hide behind the first.
+    counted, report = signal.SIGRTMIN, signal.SIGRTMIN + 1
+    script = f"""if 1:
+        import signal
+        signal.pthread_sigmask(signal.SIG_BLOCK, [{counted}, {report}])
+        print("ready", flush=True)
+        while signal.sigwait([{report}]):
+            print(len(list(iter(lambda: signal.sigtimedwait([{counted}], 0), None))), flush=True)
+    """
+    command = f"exec {sys.executable} -S -c '{script}'"
+    with start(sbpf, spoof, command, start_new_session=True) as process:
+        exe = os.path.realpath(sbpf.path)
+        children = subprocess.check_output(["pgrep", "-P", str(process.pid)]).split()
+        own = [pid for pid in map(int, children) if os.readlink(f"/proc/{pid}/exe") == exe]
+        assert len(own) == 2
+        counts = []
+        for targets in [-process.pid], [process.pid], [*own, process.pid], [-process.pid]:
+            for target in targets:
+                os.kill(target, counted)
+            process.send_signal(report)
+            counts.append(int(process.stdout.readline()))
+        process.terminate()
+    assert counts == [1, 1, 1, 1]
 
 
 def test_a_signal_from_the_command_does_not_come_back(sbpf, spoof):
@@ -142,3 +170,15 @@ def test_a_refusal_shows_the_source_line_and_on_request_the_log(sbpf):
     assert "ctx->fd = 5;" in short
     assert len(short.splitlines()) == 4
     assert "processed" in sbpf(*arguments, status=125, env={"SYSCALLBPF_VERBOSE": "1"}).stderr
+
+
+def test_a_section_that_selects_messages_sees_no_others(sbpf):
+    script = """if 1:
+        import _socket as s
+        a, b = s.socketpair(s.AF_UNIX, s.SOCK_DGRAM)
+        print(a.send(b"plain"))
+        a.sendto(b"addressed", "nowhere")
+    """
+    done = sbpf("run", sbpf.object("refuse_addressed"), sys.executable, "-Sc", script, status=1)
+    assert done.stdout == "5\n"
+    assert f"[Errno {errno.EDOM}]" in done.stderr
