@@ -94,6 +94,7 @@ struct netiso_node {
 	__u32 logs_dev;
 	__u32 uts_ino;
 	__u32 has_ipv6;
+	__u32 mtu; /* that a pod's eth0 shows, or 0 for Ethernet's */
 	__u32 range_count;
 	struct netiso_range ranges[NETISO_MAX_RANGES];
 	struct netiso_range backing[2]; /* as in the state file */

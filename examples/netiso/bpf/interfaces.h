@@ -69,7 +69,7 @@ static __always_inline __u32 interface_flags(__u32 index)
 
 static __always_inline __u32 interface_mtu(__u32 index)
 {
-	return index == LO ? LO_MTU : ETH0_MTU;
+	return index == LO ? LO_MTU : node.mtu ?: ETH0_MTU;
 }
 
 static __always_inline __u16 interface_type(__u32 index)

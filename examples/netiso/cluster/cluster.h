@@ -12,6 +12,9 @@
 int cluster_join(struct state *wanted);
 int cluster_rejoin(struct state *wanted);
 
+/* The MTU between pods on different nodes, or 0. */
+unsigned int cluster_pod_mtu(void);
+
 /* Then this, once the node's ranges are local and the core's programs are pinned. */
 int cluster_set_up(const struct state *state);
 

@@ -123,6 +123,13 @@ int cluster_rejoin(struct state *wanted)
 	return 0;
 }
 
+unsigned int cluster_pod_mtu(void)
+{
+	if (!planned.store)
+		return 0;
+	return planned.self.transport == TRANSPORT_DIRECT ? underlay_mtu(&planned) : tunnel_mtu(&planned);
+}
+
 static int check_backing(const struct netiso_range *backing)
 {
 	for (unsigned int i = 0; backing->bits && i < planned.whole_count; i++) {

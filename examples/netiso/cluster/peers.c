@@ -10,6 +10,7 @@
 #include "cluster/maps.h"
 #include "cluster/routes.h"
 #include "cluster/sessions.h"
+#include "events/notices.h"
 #include "pod/address.h"
 
 /* A node that the store has lost may only have lost its agent, or the store its memory. */
@@ -228,6 +229,7 @@ static void miss(struct peer *peer)
 	if (peer->record.absent_since)
 		return;
 	peer->record.absent_since = cluster_now() / SECOND ?: 1;
+	notice(NULL, "peer-absent", "the store has lost the node %s, whose pods stay reachable", address_format(&peer->ip).text);
 	peer_save(peer);
 }
 
@@ -244,6 +246,8 @@ void peers_hear(const struct news *news)
 		return;
 	}
 	if (news->kind == NEWS_CURRENT || news->kind == NEWS_FAILURE) {
+		if (store_answers && news->kind == NEWS_FAILURE)
+			notice(NULL, "store-lost", "%s", news->text);
 		store_answers = news->kind == NEWS_CURRENT;
 		trouble_set(TROUBLE_STORE, "%s", store_answers ? "" : news->text);
 		return;

@@ -9,6 +9,7 @@
 #include <syscallbpf.h>
 #include <unistd.h>
 
+#include "cluster/cluster.h"
 #include "command/fail.h"
 #include "netiso.skel.h"
 #include "node/network.h"
@@ -39,6 +40,7 @@ static int describe_node(const struct state *state, struct netiso_node *node)
 		.logs_dev = logs.st_dev,
 		.uts_ino = uts.st_ino,
 		.has_ipv6 = network_has_loopback(AF_INET6),
+		.mtu = cluster_pod_mtu(),
 		.range_count = state->range_count,
 	};
 	memcpy(node->ranges, state->ranges, sizeof(node->ranges));

@@ -144,6 +144,8 @@ int underlay_in(struct __sk_buff *skb)
 SEC("tc")
 int tunnel_out(struct __sk_buff *skb)
 {
+	/* VERDICT_PASS copies this over tc_index. */
+	skb->tc_classid = FINISHED;
 	return leave(skb, false);
 }
 

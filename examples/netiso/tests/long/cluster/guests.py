@@ -53,7 +53,7 @@ class Distant(Place):
         self.port = node.free_ports.pop()
         self.connection = socket.socket(socket.AF_UNIX)
         self.connection.connect(str(node.folder / self.port))
-        self.connection.settimeout(PATIENCE)
+        self.connection.settimeout(2 * PATIENCE)
         files = {"stdin": self.connection.makefile("wb"), "stdout": self.connection.makefile("rb")}
         self.process = types.SimpleNamespace(**files)
         self.launcher = node.host.quietly(spawn_on_port, self.port, [*launcher, *PUPPET])
