@@ -41,6 +41,7 @@ include(runtime/runtime.cmake)
 include(cluster/cluster.cmake)
 
 target_sources(netisod PRIVATE events/command.c events/describe.c events/notices.c events/ring.c)
+include(policy/policy.cmake)
 
 if(SYSCALLBPF_INSTALL OR PROJECT_IS_TOP_LEVEL)
 	install(TARGETS netiso netisod)

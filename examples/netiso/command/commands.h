@@ -18,6 +18,8 @@ int command_nodes(int argc, char **argv);
 int command_ps(int argc, char **argv);
 int command_inspect(int argc, char **argv);
 int command_events(int argc, char **argv);
+int command_policy(int argc, char **argv);
+int command_metrics(int argc, char **argv);
 int command_logs(int argc, char **argv);
 int command_rm(int argc, char **argv);
 int command_adopt(int argc, char **argv);

@@ -11,6 +11,7 @@
 #include "node/network.h"
 #include "pod/address.h"
 #include "pod/pod.h"
+#include "policy/policy.h"
 #include "runtime/adopt.h"
 
 static int pass(const char *what, const char *detail)
@@ -78,7 +79,7 @@ static int check_node(void)
 	if (state.netns_cookie != network_cookie())
 		return fail("netiso is up in another network namespace than this one");
 
-	err = check_programs() | adopted_check();
+	err = check_programs() | adopted_check() | policy_check();
 	for (__u32 i = 0; i < state.range_count; i++)
 		err |= check_range(&state.ranges[i]);
 	err |= cluster_check(pass);

@@ -7,6 +7,7 @@
 
 #include "command/commands.h"
 #include "command/fail.h"
+#include "policy/option.h"
 
 static const struct command commands[] = {
 	{ "run", command_run },
@@ -28,8 +29,25 @@ static void hand_over(char **argv)
 	report_failure("%s: %m", path);
 }
 
+static char **command_line;
+
+int policy_option(const char *path __attribute__((unused)))
+{
+	hand_over(command_line);
+	return -1;
+}
+
+/* Only a pod with no policy gets this far. */
+int policy_start(struct node *node __attribute__((unused)),
+		 const struct netiso_pod *pod __attribute__((unused)),
+		 bool for_containers __attribute__((unused)))
+{
+	return 0;
+}
+
 int main(int argc, char **argv)
 {
+	command_line = argv;
 	dispatch(commands, argc, argv);
 	if (argc < 2) {
 		report_failure("no command was given; see \"netiso --help\"");

@@ -15,6 +15,7 @@
 #include "pod/pod.h"
 #include "pod/process.h"
 #include "pod/tenant.h"
+#include "policy/option.h"
 
 static int add_address(struct netiso_pod *pod, const char *text)
 {
@@ -74,6 +75,7 @@ static int parse_run(int argc, char **argv, struct netiso_pod *pod, struct proce
 		{ "ip", required_argument, NULL, 'i' },
 		{ "hostname", required_argument, NULL, 'H' },
 		{ "user", required_argument, NULL, 'u' },
+		{ "policy", required_argument, NULL, 'y' },
 		{ "detach", no_argument, NULL, 'd' },
 		{},
 	};
@@ -85,6 +87,7 @@ static int parse_run(int argc, char **argv, struct netiso_pod *pod, struct proce
 		if ((option == 'n' && set_name(pod, optarg)) ||
 		    (option == 't' && tenant_parse(optarg, &pod->tenant)) ||
 		    (option == 'i' && add_address(pod, optarg)) ||
+		    (option == 'y' && policy_option(optarg)) ||
 		    (option == 'H' && set_hostname(pod, optarg)))
 			return -1;
 		if (option == 'u')
@@ -148,6 +151,8 @@ static int fill(struct node *node, const struct netiso_pod *pod, struct process 
 {
 	const struct stand_in *stand_in = process->stand_in;
 
+	if (policy_start(node, pod, stand_in != NULL))
+		return -1;
 	return stand_in ? stand_in->start(node, pod, stand_in->data) :
 			  process_start(process, cgroup);
 }

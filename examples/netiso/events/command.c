@@ -10,20 +10,11 @@
 #include "command/commands.h"
 #include "command/fail.h"
 #include "events/describe.h"
-#include "events/ring.h"
+#include "events/sources.h"
 #include "pod/state.h"
 
 /* Writers wake nobody, which is what keeps them cheap. */
 #define POLL_MS 100
-
-static struct source {
-	const char *name, *pin, *map;
-	struct ring ring;
-} sources[] = {
-	{ .name = "pods", .pin = PIN_PATH, .map = "lives" },
-	{ .name = "notices", .pin = PIN_PATH, .map = "notices" },
-	{},
-};
 
 /* What one round has read, to be printed in the order of time. */
 struct batch {
@@ -61,9 +52,8 @@ static __u64 tai_now(void)
 }
 
 /* Copies all before it describes any, to stay ahead of a flood. */
-static int read_source(struct source *source, struct batch *batch)
+static int read_source(const struct event_source *source, struct ring *ring, struct batch *batch)
 {
-	struct ring *ring = &source->ring;
 	__u64 end = ring_count(ring), lost = 0, first;
 	size_t count = 0;
 	struct line *lines;
@@ -92,18 +82,20 @@ static int read_source(struct source *source, struct batch *batch)
 }
 
 /* Prints what is new. Returns 1 if an event is still being written, 0 if none is, or -1. */
-static int print_round(bool json)
+static int print_round(struct ring *rings, bool json)
 {
 	struct batch batch = {};
 	bool stalled = false;
 	int err = 0;
 
-	for (struct source *source = sources; !err && source->name; source++) {
-		if (!source->ring.slots && ring_open(&source->ring, source->pin, source->map) < 0)
+	for (size_t i = 0; !err && i < EVENT_SOURCES; i++) {
+		const struct event_source *source = &event_sources[i];
+
+		if (!rings[i].slots && ring_open(&rings[i], source->pin, source->map) < 0)
 			err = -1;
-		else if (source->ring.slots)
-			err = read_source(source, &batch);
-		stalled |= source->ring.stalled;
+		else if (rings[i].slots)
+			err = read_source(source, &rings[i], &batch);
+		stalled |= rings[i].stalled;
 	}
 	if (batch.count)
 		qsort(batch.lines, batch.count, sizeof(*batch.lines), by_time);
@@ -136,6 +128,7 @@ int command_events(int argc, char **argv)
 	};
 	/* With no event asked for, this hears only that the output's reader has gone. */
 	struct pollfd output = { .fd = STDOUT_FILENO };
+	struct ring rings[EVENT_SOURCES] = {};
 	bool json = false, follow = false;
 	int option, fd, result;
 	struct state state;
@@ -152,7 +145,7 @@ int command_events(int argc, char **argv)
 
 	do {
 		follow &= !is_down(fd);
-		result = print_round(json);
+		result = print_round(rings, json);
 		if (result < 0 || (!result && !follow))
 			return result;
 	} while (poll(&output, 1, POLL_MS) <= 0);

@@ -7,6 +7,7 @@
 #include <time.h>
 
 #include "pod/address.h"
+#include "policy/describe.h"
 
 #define MAX_TEXT 256
 
@@ -69,6 +70,14 @@ static json_t *describe_notice(const struct notice_event *notice)
 	return out;
 }
 
+static json_t *describe_verdict(const struct verdict_event *verdict)
+{
+	json_t *out = begin_about("policy", &verdict->event);
+
+	verdict_describe(verdict, out);
+	return out;
+}
+
 json_t *event_describe(const struct event *event)
 {
 	switch (event->kind) {
@@ -78,6 +87,8 @@ json_t *event_describe(const struct event *event)
 		return describe_life("end", (const struct life_event *)event);
 	case EVENT_NOTICE:
 		return describe_notice((const struct notice_event *)event);
+	case EVENT_VERDICT:
+		return describe_verdict((const struct verdict_event *)event);
 	default:
 		return NULL;
 	}

@@ -26,7 +26,6 @@ static int map_ring(struct ring *ring, int fd, const char *name)
 	*ring = (struct ring){
 		.slot_size = info.value_size,
 		.slot_count = info.max_entries - 1,
-		.map_id = info.id,
 	};
 	slots = mmap(NULL, mapped_size(ring), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	if (slots == MAP_FAILED)

@@ -12,7 +12,6 @@ struct ring {
 	char *slots; /* NULL unless it is open */
 	size_t slot_size;
 	__u32 slot_count;
-	__u32 map_id;
 	__u64 next; /* the number of the event to read */
 	bool stalled; /* at the last read, that event was still being written */
 };

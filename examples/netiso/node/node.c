@@ -15,6 +15,7 @@
 #include "pod/address.h"
 #include "pod/containers.h"
 #include "pod/pod.h"
+#include "policy/policy.h"
 
 #define KILL_TIMEOUT_MS 60000
 
@@ -137,6 +138,8 @@ int node_tear_down(int state_fd, bool force)
 	if (agent_stop(state_fd) || state_write(state_fd, &state) || end_pods())
 		return -1;
 	if (cluster_tear_down())
+		return -1;
+	if (policy_tear_down())
 		return -1;
 	if (backing_tear_down(state_fd, &state))
 		return -1;

@@ -14,6 +14,7 @@
 #include "pod/containers.h"
 #include "pod/members.h"
 #include "pod/pod.h"
+#include "policy/policy.h"
 #include "runtime/request.h"
 
 /* Beside a pod's containers, this says that they may bind any port without a capability. */
@@ -22,6 +23,7 @@
 struct adoption {
 	pid_t pid;
 	bool low_ports;
+	const char *root; /* the folder that its runtime is about to make its root, or NULL */
 	struct syscallbpf_cgroup *cgroup;
 };
 
@@ -160,14 +162,16 @@ static int link_and_join(struct syscallbpf_attachment *programs, const struct ne
 }
 
 /* Needs the name's lock, which also keeps an upgrade out. */
-static int adopt(struct node *node __attribute__((unused)), const struct netiso_pod *pod,
-		 void *adoption)
+static int adopt(struct node *node, const struct netiso_pod *pod, void *data)
 {
+	const struct adoption *adoption = data;
 	struct syscallbpf_attachment *programs;
 	struct syscallbpf_error error;
 	int err;
 
 	if (containers_reap(pod->name) < 0)
+		return -1;
+	if (policy_cover(node, pod, syscallbpf_cgroup__path(adoption->cgroup), adoption->root))
 		return -1;
 	if (mkdir(CONTAINER_PINS, 0700) && errno != EEXIST)
 		return fail("cannot make %s: %m", CONTAINER_PINS);
@@ -207,6 +211,7 @@ int command_adopt(int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "pod", required_argument, NULL, 'p' },
+		{ "root", required_argument, NULL, 'r' },
 		{ "low-ports", no_argument, NULL, 'l' },
 		{},
 	};
@@ -219,6 +224,7 @@ int command_adopt(int argc, char **argv)
 
 	while ((option = next_option(argc, argv, options, true)) != -1) {
 		pod = option == 'p' ? optarg : pod;
+		adoption.root = option == 'r' ? optarg : adoption.root;
 		adoption.low_ports |= option == 'l';
 	}
 	if (read_pid(argv[optind], &adoption.pid))

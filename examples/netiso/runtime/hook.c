@@ -113,6 +113,8 @@ static int describe(struct command_line *line, json_object *state, json_object *
 	if (add_one(line, "netiso", "") || add_one(line, "adopt", "") ||
 	    (!strcmp(low_ports, "true") && add_one(line, "--low-ports", "")))
 		return -1;
+	if (add_one(line, "--root=", text_at(json_object_object_get(config, "root"), "path") ?: ""))
+		return -1;
 	if (text_at(annotations, SANDBOX_ID_ANNOTATION))
 		return describe_in_sandbox(line, annotations, pid);
 	return describe_container(line, annotations, text_at(state, "id") ?: "", pid);

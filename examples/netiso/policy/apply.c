@@ -1,0 +1,307 @@
+// SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+/*
+ * Putting a policy in force. Everything that can fail is done first, for all of the pod's cgroups,
+ * under an edition that nothing uses yet. Then one store for each cgroup makes it the current one.
+ */
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "events/notices.h"
+#include "pod/containers.h"
+#include "policy/editions.h"
+#include "policy/file/memory.h"
+#include "policy/links.h"
+#include "policy/option.h"
+#include "policy/policy.h"
+#include "policy/site.h"
+
+/* One cgroup. */
+struct target {
+	const char *path;
+	int root_fd;
+	bool is_container; /* or the empty cgroup of a pod of containers */
+	bool is_newborn;
+};
+
+struct application {
+	struct node *node;
+	const struct netiso_pod *pod;
+	const struct source *source;
+	struct policy_maps maps;
+	int identify_fd, govern_fd;
+	struct change {
+		struct governed record;
+		struct table_key old; /* its edition is 0 if there is none */
+	} * changes;
+	size_t change_count;
+};
+
+static __u32 features_for(const struct policy *policy)
+{
+	bool programs = policy->alert;
+
+	if (policy->has_sockets || policy->has_capabilities || policy->has_files)
+		return FEATURE_PROGRAMS | FEATURE_CONFINEMENT;
+	for (int direction = 0; direction < DIRECTIONS; direction++) {
+		for (size_t i = 0; i < policy->network[direction].count; i++)
+			programs |= policy->network[direction].rules[i].binary != NULL;
+	}
+	return programs ? FEATURE_PROGRAMS : 0;
+}
+
+static int begin(struct application *job)
+{
+	struct policy policy;
+	int err = source_parse(job->source, &policy) ?:
+			  policy_load(job->node->state_fd, features_for(&policy));
+
+	policy_free(&policy);
+	job->identify_fd = job->govern_fd = -1;
+	if (err || policy_maps_open(&job->maps) <= 0)
+		return -1;
+	job->identify_fd = policy_program("identify");
+	job->govern_fd = policy_program("govern");
+	return job->identify_fd < 0 || job->govern_fd < 0 ? -1 : 0;
+}
+
+/* Paths resolve differently in each container, so each has a table of its own. */
+static int compile_for(const struct application *job, const struct target *target,
+		       struct compiled *compiled)
+{
+	struct site site = {
+		.label = job->source->label,
+		.state = &job->node->state,
+		.root_fd = target->root_fd,
+		.identify_fd = job->identify_fd,
+		.is_container = target->is_container,
+	};
+	struct policy policy;
+	struct timespec now;
+	int err;
+
+	/* The clock that stamps files. */
+	clock_gettime(CLOCK_REALTIME_COARSE, &now);
+	err = source_parse(job->source, &policy)      ?:
+		      site_find_files(&site, &policy) ?:
+							site_find_resolvers(&site, &policy);
+	if (!err) {
+		policy_compile(&policy, compiled);
+		compiled->pages[0].header.applied = now.tv_sec * 1000000000ULL + now.tv_nsec;
+	}
+	policy_free(&policy);
+	return err;
+}
+
+static int describe(const struct application *job, const struct target *target, int cgroup_fd,
+		    __u32 flags, struct change *change)
+{
+	bool followed = job->maps.node.features & FEATURE_PROGRAMS;
+	struct stat cgroup, logs;
+	struct governed current;
+	__u64 serial;
+	int found;
+
+	if (fstat(cgroup_fd, &cgroup) || stat(LOGS_DIRECTORY, &logs))
+		return fail("cannot examine %s: %m", target->path);
+	found = governed_find(&job->maps, cgroup.st_ino, &current);
+	if (found < 0)
+		return -1;
+	change->old = found ? current.table : (struct table_key){};
+	serial = (change->old.edition >> EDITION_SERIAL_SHIFT) + 1;
+	change->record = (struct governed){
+		.table = { cgroup.st_ino, serial << EDITION_SERIAL_SHIFT | flags },
+		.netns_cookie = job->node->state.netns_cookie,
+		.logs_dev = major(logs.st_dev) << 20 | minor(logs.st_dev),
+		.flags = target->is_newborn && followed ? GOVERNED_FROM_BIRTH : 0,
+		.pod = *job->pod,
+	};
+	return 0;
+}
+
+static int store_and_link(struct application *job, const struct target *target,
+			  const struct compiled *compiled, int cgroup_fd)
+{
+	struct change *change = append(job->changes, job->change_count);
+	const struct table_key *key = &change->record.table;
+
+	if (describe(job, target, cgroup_fd, compiled->flags, change) ||
+	    edition_store(&job->maps, key, compiled,
+			  key->cgroup == job->pod->cgroup ? job->source : NULL))
+		return -1;
+	return policy_links_add(cgroup_fd, key->cgroup, compiled->flags);
+}
+
+/* Closes the target's root. */
+static int prepare(struct application *job, const struct target *target)
+{
+	int cgroup_fd = open(target->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC), err;
+	struct compiled compiled = {};
+
+	if (cgroup_fd < 0 || target->root_fd < 0)
+		err = fail("cannot open %s and its root folder: %m", target->path);
+	else
+		err = compile_for(job, target, &compiled) ?:
+			      store_and_link(job, target, &compiled, cgroup_fd);
+	compiled_free(&compiled);
+	if (cgroup_fd >= 0)
+		close(cgroup_fd);
+	if (target->root_fd >= 0)
+		close(target->root_fd);
+	return err;
+}
+
+static int put_in_force(const struct application *job, struct change *change)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, opts, .ctx_in = &change->record,
+		    .ctx_size_in = sizeof(change->record));
+	int err = bpf_prog_test_run_opts(job->govern_fd, &opts) ?: (int)opts.retval;
+
+	/* A container may end while its policy is being prepared. */
+	if (err && cgroup_is_gone(change->record.table.cgroup))
+		return 0;
+	return err ? fail("cannot put the policy in force: %s", strerror(-err)) : 0;
+}
+
+/* Switches to the new editions unless @err is set, and drops those that are not in force. */
+static int finish(struct application *job, int err)
+{
+	size_t switched = 0;
+
+	while (!err && switched < job->change_count) {
+		err = put_in_force(job, &job->changes[switched]);
+		switched += !err;
+	}
+	for (size_t i = 0; i < job->change_count; i++) {
+		const struct change *change = &job->changes[i];
+
+		if (i >= switched)
+			edition_remove(&job->maps, &change->record.table);
+		else if (change->old.edition)
+			edition_retire(&job->maps, &change->old, &change->record.table);
+	}
+	free(job->changes);
+	if (job->identify_fd >= 0)
+		close(job->identify_fd);
+	if (job->govern_fd >= 0)
+		close(job->govern_fd);
+	policy_maps_close(&job->maps);
+	return err;
+}
+
+/* Opens @folder as the first process of a cgroup sees it. ESRCH says that there is none. */
+static int open_root(const char *cgroup_path, const char *folder)
+{
+	char path[2 * PATH_MAX], first[16] = "";
+	FILE *file;
+
+	snprintf(path, sizeof(path), "%s/cgroup.procs", cgroup_path);
+	file = fopen(path, "re");
+	if (!file)
+		return -1;
+	if (fscanf(file, "%15[0-9]", first) != 1)
+		*first = '\0';
+	fclose(file);
+	snprintf(path, sizeof(path), "/proc/%s/root/%s", first, folder);
+	errno = ESRCH;
+	return *first ? open(path, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
+}
+
+static int prepare_container(const struct container *container, void *job)
+{
+	struct target target = { .path = container->path, .is_container = true };
+
+	if (!container->path[0] || !cgroup_is_populated(container->path))
+		return 0;
+	target.root_fd = open_root(container->path, "");
+	return prepare(job, &target);
+}
+
+static int apply(struct node *node, const struct netiso_pod *pod, const struct source *source,
+		 bool for_containers)
+{
+	struct application job = { .node = node, .pod = pod, .source = source };
+	struct pod_path path = pod_cgroup_path(pod->name);
+	struct target own = {
+		.path = path.text,
+		.is_container = for_containers,
+		.is_newborn = !cgroup_is_populated(path.text),
+	};
+	int err = begin(&job);
+
+	if (!err) {
+		own.root_fd = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+		err = prepare(&job, &own) ?:
+					    containers_for_each(pod->name, prepare_container, &job);
+	}
+	return finish(&job, err);
+}
+
+int policy_apply(struct node *node, const struct netiso_pod *pod, const char *label,
+		 const char *text, size_t size, bool for_containers)
+{
+	struct source source = { label, (char *)text, size };
+
+	if (apply(node, pod, &source, for_containers))
+		return -1;
+	notice(pod, "policy-applied", "%s is in force", label);
+	return 0;
+}
+
+int policy_lift(struct node *node, const struct netiso_pod *pod)
+{
+	static const char everything[] = "default: allow\n";
+	struct source old = {};
+	int found = source_of_pod(pod, &old);
+
+	free(old.text);
+	if (found <= 0)
+		return found;
+	return policy_apply(node, pod, "\"default: allow\"", everything, strlen(everything), true);
+}
+
+int policy_cover(struct node *node, const struct netiso_pod *pod, const char *cgroup_path,
+		 const char *root)
+{
+	struct target target = { .path = cgroup_path, .is_container = true, .is_newborn = root };
+	struct source source = {};
+	struct application job = { .node = node, .pod = pod, .source = &source };
+	int err = source_of_pod(pod, &source);
+	char folder[PATH_MAX];
+
+	if (err > 0) {
+		err = begin(&job);
+		if (!err) {
+			target.root_fd = realpath(root ?: "/", folder) ?
+						 open_root(cgroup_path, folder) :
+						 -1;
+			err = prepare(&job, &target);
+		}
+		err = finish(&job, err);
+	}
+	free(source.text);
+	return err;
+}
+
+static struct source option;
+
+int policy_option(const char *path)
+{
+	struct policy policy = {};
+	int err;
+
+	if (option.label)
+		return fail("--policy was given twice; a pod has one");
+	err = source_read(&option, path) ?: source_parse(&option, &policy);
+	policy_free(&policy);
+	return err;
+}
+
+int policy_start(struct node *node, const struct netiso_pod *pod, bool for_containers)
+{
+	return option.label ? apply(node, pod, &option, for_containers) : 0;
+}

@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+/* The policy's part in "up", "down", "doctor" and the agent. No pod's isolation waits for any of it. */
+#include <bpf/bpf.h>
+
+#include "agent/loop.h"
+#include "policy/editions.h"
+#include "policy/file/memory.h"
+#include "policy/links.h"
+#include "policy/policy.h"
+
+#define SWEEP_SECONDS 30
+
+/* What is kept of pods that ended in alert mode, newest first. */
+#define MAX_ENDED 64
+#define MAX_ENDED_DEEDS (4ULL * POLICY_MAX_DEEDS)
+
+int policy_upgrade(void)
+{
+	return policy_reload() ?: policy_links_upgrade();
+}
+
+int policy_tear_down(void)
+{
+	return policy_links_remove(true) ?: policy_unload();
+}
+
+int policy_check(void)
+{
+	struct governed *records = NULL;
+	struct policy_maps maps;
+	size_t count = 0;
+	int err = policy_maps_open(&maps);
+
+	err = err > 0 ? governed_list(&maps, &records, &count) : err;
+	for (size_t i = 0; i < count; i++) {
+		const struct table_key *key = &records[i].table;
+
+		if (!policy_links_are_whole(key->cgroup, key->edition) &&
+		    !cgroup_is_gone(key->cgroup))
+			err = fail("pod %s has lost a program of its policy; restart it",
+				   records[i].pod.name);
+	}
+	free(records);
+	policy_maps_close(&maps);
+	return err;
+}
+
+struct sweep {
+	struct policy_maps maps;
+	char *keys; /* of the entries that are to go */
+	size_t key_size, count;
+};
+
+static void drop_later(struct sweep *sweep, const void *key)
+{
+	sweep->keys = with_one_more(sweep->keys, sweep->count, sweep->key_size);
+	memcpy(sweep->keys + sweep->count++ * sweep->key_size, key, sweep->key_size);
+}
+
+/* The key of each map that is swept starts with a cgroup's id. */
+static int find_unused(void *data, const void *key, const void *value __attribute__((unused)))
+{
+	if (cgroup_is_gone(*(const __u64 *)key))
+		drop_later(data, key);
+	return 0;
+}
+
+static int find_forgotten(void *data, const void *key, const void *value)
+{
+	struct sweep *sweep = data;
+	struct governed record;
+
+	return governed_find(&sweep->maps, *(const __u64 *)key, &record) ?
+		       0 :
+		       find_unused(data, key, value);
+}
+
+/* In one call, since each deletion from a map of maps would wait for every running program. */
+static void sweep_map(struct sweep *sweep, const struct syscallbpf_map *map,
+		      syscallbpf_entry_fn find)
+{
+	sweep->key_size = syscallbpf_map__key_size(map);
+	free(sweep->keys);
+	sweep->keys = NULL;
+	sweep->count = 0;
+	syscallbpf_map__for_each(map, sweep->key_size, syscallbpf_map__value_size(map), find, sweep,
+				 NULL);
+	if (sweep->count)
+		syscallbpf_map__delete_batch(map, sweep->keys, sweep->key_size, &sweep->count,
+					     NULL);
+}
+
+static int newest_first(const void *a, const void *b)
+{
+	const struct governed *one = a, *other = b;
+
+	return (one->pod.tag < other->pod.tag) - (one->pod.tag > other->pod.tag);
+}
+
+/* Returns whether a record went that had deeds. */
+static bool sweep_records(const struct policy_maps *maps)
+{
+	int fd = syscallbpf_map__fd(maps->governed);
+	size_t count, kept = 0, deeds = 0;
+	struct governed *records;
+	bool orphans = false;
+
+	if (!governed_list(maps, &records, &count) && count)
+		qsort(records, count, sizeof(*records), newest_first);
+	for (size_t i = 0; i < count; i++) {
+		struct governed *record = &records[i];
+		bool has_lessons = record->deeds || record->table.edition & POLICY_ALERTS;
+
+		if (!(record->flags & GOVERNED_ENDED) && !cgroup_is_gone(record->table.cgroup))
+			continue;
+		if (!has_lessons || ++kept > MAX_ENDED ||
+		    (deeds += record->deeds) > MAX_ENDED_DEEDS) {
+			bpf_map_delete_elem(fd, &record->table.cgroup);
+			orphans |= has_lessons;
+		} else if (!(record->flags & GOVERNED_ENDED) &&
+			   governed_find(maps, record->table.cgroup, record) > 0) {
+			record->flags |= GOVERNED_ENDED;
+			bpf_map_update_elem(fd, &record->table.cgroup, record, BPF_EXIST);
+		}
+	}
+	free(records);
+	return orphans;
+}
+
+void policy_sweep(void)
+{
+	struct sweep sweep = {};
+
+	if (policy_maps_open(&sweep.maps) > 0) {
+		if (sweep_records(&sweep.maps))
+			sweep_map(&sweep, sweep.maps.deeds, find_forgotten);
+		sweep_map(&sweep, sweep.maps.sources, find_forgotten);
+		sweep_map(&sweep, sweep.maps.tries, find_unused);
+		sweep_map(&sweep, sweep.maps.tables, find_unused);
+		policy_links_remove(false);
+	}
+	free(sweep.keys);
+	policy_maps_close(&sweep.maps);
+}
+
+static void on_time(void *data __attribute__((unused)))
+{
+	policy_sweep();
+}
+
+int policy_watch(void)
+{
+	return loop_every(SWEEP_SECONDS, on_time, NULL);
+}

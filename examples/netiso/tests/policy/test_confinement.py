@@ -1,0 +1,191 @@
+# SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+"""Socket families, capabilities and files."""
+
+import os
+import shutil
+import socket
+from socket import AF_INET, AF_INET6, AF_UNIX
+
+import pytest
+from harness.command import attempt, failure
+from harness.policies import DIAL
+
+SYSTEM = [
+    {"path": "/usr", "access": ["read", "execute"]},
+    {"path": "/etc/ld.so.cache", "access": "read"},
+]
+
+
+@pytest.fixture
+def tree(pod, folder, port):
+    """Has a file in each of five folders, of which the policy names four."""
+    root = folder / f"tree-{port}"
+    rights = {"ro": ["read"], "rw": ["read", "write"], "wo": ["write"], "rx": ["read", "execute"]}
+    for name in [*rights, "rosy"]:
+        (root / name).mkdir(parents=True)
+        (root / name / "file").write_text(name)
+    rules = [{"path": f"{root}/{name}", "access": access} for name, access in rights.items()]
+    pod.apply(files=SYSTEM + rules)
+    return str(root)
+
+
+def read(path, **options):
+    with open(os.open(path, os.O_RDONLY, **options)) as file:
+        return file.read()
+
+
+def opens(path, flags):
+    os.close(os.open(path, flags))
+
+
+def test_only_listed_families_can_be_made(pod):
+    pod.apply(sockets=["inet"])
+    assert pod.socket(AF_INET).fileno() > 0
+    assert (
+        pod.socket(AF_INET6)
+        == pod.socket(AF_UNIX)
+        == pod(lambda family: socket.socketpair(family)[0], AF_UNIX)
+        == "EPERM"
+    )
+    assert pod.verdicts("family") == [("inet6",), ("unix",)]
+
+
+def test_only_listed_capabilities_can_be_used(pod, folder):
+    (folder / "owned").touch()
+    pod.apply(capabilities=["CAP_CHOWN"])
+    assert pod(lambda path: os.chown(path, 5, 5), str(folder / "owned")) is None
+    assert pod.socket(AF_INET).bind(("0.0.0.0", 80)) == "EACCES"
+    assert pod.verdicts("capability") == [("net_bind_service",)]
+    assert attempt("exec", "--user=nobody", pod.name, "--", "id", "-un").stdout == "nobody\n"
+
+
+def test_reading_and_writing_follow_the_rules(pod, tree):
+    folders = "ro", "rw", "wo", "rosy"
+    assert [pod(read, f"{tree}/{name}/file") for name in folders] == ["ro", "rw", *["EACCES"] * 2]
+    for flags in os.O_WRONLY, os.O_WRONLY | os.O_CREAT:
+        results = [pod(opens, f"{tree}/{name}/file", flags) for name in folders]
+        assert results == ["EACCES", None, None, "EACCES"]
+    assert pod(opens, f"{tree}/ro/file", os.O_RDONLY | os.O_TRUNC) == "EACCES"
+    assert pod(lambda: os.listdir(f"{tree}/ro")) == ["file"]
+    assert pod(lambda: os.listdir(tree)) == "EACCES"
+    assert pod.verdicts("path", "rule")[:2] == [
+        (f"{tree}/wo/file", "files[4]"),
+        (f"{tree}/rosy/file", "files"),
+    ]
+
+
+def test_every_change_needs_write(pod, tree):
+    def change_all(at):
+        results = []
+        for change in (
+            lambda: os.mkdir(f"{at}/folder"),
+            lambda: os.rmdir(f"{at}/empty"),
+            lambda: os.mkfifo(f"{at}/fifo"),
+            lambda: os.close(os.open(f"{at}/new", os.O_CREAT)),
+            lambda: os.close(os.open(at, os.O_TMPFILE | os.O_WRONLY)),
+            lambda: os.symlink("file", f"{at}/symlink"),
+            lambda: os.link(f"{at}/file", f"{at}/link"),
+            lambda: os.truncate(f"{at}/file", 0),
+            lambda: os.chmod(f"{at}/file", 0o777),
+            lambda: os.chown(f"{at}/file", 1, 1),
+            lambda: socket.socket(socket.AF_UNIX).bind(f"{at}/socket"),
+            lambda: os.rename(f"{at}/file", f"{at}/moved"),
+            lambda: os.unlink(f"{at}/other"),
+        ):
+            try:
+                results.append(change())
+            except OSError as error:
+                results.append(error.strerror)
+        return results
+
+    for name, expected in ("ro", "Permission denied"), ("rw", None):
+        os.mkdir(f"{tree}/{name}/empty")
+        os.mknod(f"{tree}/{name}/other")
+        assert set(pod(change_all, f"{tree}/{name}")) == {expected}
+    assert sorted(os.listdir(f"{tree}/ro")) == ["empty", "file", "other"]
+
+
+def read_in_chroot(root, path):
+    if not (pid := os.fork()):
+        os.chroot(root)
+        try:
+            os.open(path, os.O_RDONLY)
+        except OSError as error:
+            os._exit(error.errno)
+        os._exit(0)
+    return os.strerror(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
+
+
+def test_no_other_name_for_an_object_gives_more(pod, tree):
+    secret = f"{tree}/rosy/file"
+    assert pod(lambda: os.symlink(secret, f"{tree}/rw/link")) is None
+    assert pod(read, f"{tree}/rw/link") == pod(read, f"{tree}/rw/../rosy/file") == "EACCES"
+    assert pod(lambda: read(f"/proc/self/fd/{os.open(secret, os.O_PATH)}")) == "EACCES"
+    assert pod(lambda: os.link(secret, f"{tree}/rw/hard")) == "EACCES"
+    assert pod(lambda: os.link(f"{tree}/ro/file", f"{tree}/rw/hard")) == "EACCES"
+    assert pod(lambda: os.rename(f"{tree}/wo/file", f"{tree}/rw/moved")) == "EXDEV"
+    assert pod(lambda: os.rename(f"{tree}/rw/file", f"{tree}/wo/moved")) is None
+    os.mkdir(f"{tree}/rosy/usr")
+    os.mknod(f"{tree}/rosy/usr/file")
+    assert pod(read_in_chroot, f"{tree}/rosy", "/usr/file") == "Permission denied"
+
+
+def test_mounts_cannot_be_changed(pod, tree):
+    bind = ["unshare", "-U", "--keep-caps", "-m", "--propagation=private", "true"]
+    assert pod.output(*bind)[0] == 1
+    assert ("mount",) in pod.verdicts("operation")
+
+
+def test_a_path_of_any_length_is_judged_by_its_beginning(pod, tree):
+    def descend(start, make):
+        at = os.open(start, os.O_PATH)
+        for _ in range(30):
+            if make:
+                os.mkdir("d" * 200, dir_fd=at)
+            at = os.open("d" * 200, os.O_PATH, dir_fd=at)
+        os.close(os.open("file", os.O_CREAT | os.O_WRONLY, dir_fd=at))
+
+    assert pod(descend, f"{tree}/rw", True) is None
+    descend(f"{tree}/ro", True)
+    assert pod(descend, f"{tree}/ro", False) == "EACCES"
+
+
+def test_only_what_may_be_executed_runs(pod, tree):
+    for name in "rx", "rw":
+        shutil.copy(DIAL, f"{tree}/{name}/program")
+    assert pod.output(f"{tree}/rx/program") == (1, "")
+    assert pod.output(f"{tree}/rw/program") == "EACCES"
+    status, text = pod.output("/lib64/ld-linux-x86-64.so.2", f"{tree}/rw/program")
+    assert (status, "failed to map segment" in text) == (127, True)
+
+
+def test_a_unix_socket_is_reached_only_where_the_pod_may_write(pod, tree):
+    for name, expected in ("rw", None), ("ro", "EACCES"):
+        with socket.socket(AF_UNIX) as stream, socket.socket(AF_UNIX, socket.SOCK_DGRAM) as inbox:
+            stream.bind(f"{tree}/{name}/stream")
+            stream.listen()
+            inbox.bind(f"{tree}/{name}/inbox")
+            assert pod.socket(AF_UNIX).connect(stream.getsockname()) == expected
+            sender = pod.socket(AF_UNIX, socket.SOCK_DGRAM)
+            assert sender.sendto(b"x", inbox.getsockname()) == (expected or 1)
+
+
+def test_links_in_rules_are_followed_unless_the_pod_could_have_made_them(pod, tree):
+    os.symlink("ro", f"{tree}/honest")
+    os.symlink("../rosy", f"{tree}/rw/planted")
+    pod.file.write_text(
+        f"files:\n- {{path: {tree}/honest, access: read}}\n- {{path: {tree}/rw, access: write}}\n"
+        f"- {{path: {tree}/rw/planted, access: read}}\n"
+    )
+    done = attempt("policy", "apply", pod.name, pod.file)
+    assert (done.returncode, ":4: warning:" in done.stderr) == (0, True)
+    assert [pod(read, f"{tree}/{name}/file") for name in ("ro", "rosy")] == ["ro", "EACCES"]
+    pod.file.write_text("files: [{path: /proc/self/status, access: read}]")
+    assert "write /proc" in failure("policy", "apply", pod.name, pod.file)
+
+
+def test_the_first_command_is_confined_too(node, folder):
+    (folder / "nothing.yaml").write_text("files: []\ncapabilities: []\nsockets: []\n")
+    for user in "root", "nobody":
+        done = attempt("run", "--policy", folder / "nothing.yaml", "--user", user, "--", "true")
+        assert (done.returncode, "Permission denied" in done.stderr) == (126, True)
