@@ -189,3 +189,24 @@ TEST_TABLE(chains)
 				 "ten_thousand_spaces_on_one_port_form_no_long_chain/%s",
 				 kinds[i].name);
 }
+
+static int multicast_if_after_default(int fd, int ifindex)
+{
+	socklen_t size = sizeof(ifindex);
+
+	programs->bss->multicast_if = ifindex;
+	socket_inspect(fd);
+	programs->bss->multicast_if = 0;
+	ASSERT_OK(getsockopt(fd, SOL_IPV6, IPV6_MULTICAST_IF, &ifindex, &size));
+	return ifindex;
+}
+
+SCENARIO(only_a_tagged_socket_that_chose_no_multicast_device_gets_one, UDP6, SHARED_PORT_SPACES)
+{
+	int fd = endpoint(A, kind);
+
+	ASSERT_EQ(multicast_if_after_default(fd, 1), 1);
+	ASSERT_EQ(multicast_if_after_default(fd, 2), 1);
+	ASSERT_EQ(multicast_if_after_default(endpoint(HOST, kind), 1), 0);
+	ASSERT_EQ(programs->bss->set_result, -EOPNOTSUPP);
+}

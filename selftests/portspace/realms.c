@@ -6,6 +6,8 @@
 #include "differential.h"
 #include "spaces.h"
 
+#define SO_ORIGINAL_DST 80
+
 #define REALMS 3
 #define NOBODY 0xffffffffULL
 
@@ -64,6 +66,11 @@ static void converse_in_each_realm(const struct kind *kind, enum place dialled)
 			ASSERT_OK(connect(peers[realm], &from.any, size));
 		}
 		expect_text(peers[realm], word);
+		if (dialled == VACANT && kind->type == SOCK_STREAM) {
+			size = sizeof(from);
+			ASSERT_OK(getsockopt(peers[realm], SOL_IP, SO_ORIGINAL_DST, &from, &size));
+			ASSERT_BEGINS(address_text(&from), place_address(VACANT, AF_INET));
+		}
 	}
 	for (int realm = 0; realm < REALMS; realm++) {
 		word[0] = (char)('a' + realm);

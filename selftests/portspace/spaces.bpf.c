@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 /* Lets the tests call the kfuncs, steer packets and measure hash chains. */
+#include <stdbool.h>
 #include <linux/bpf.h>
 #include <linux/if_ether.h>
 #include <linux/in6.h>
@@ -61,6 +62,10 @@ __u64 bpf_skb_port_space(struct __sk_buff *skb) __ksym;
 int bpf_skb_set_port_space(struct __sk_buff *skb, __u64 tag) __ksym;
 __u64 bpf_skb_port_space_owner(struct __sk_buff *skb, const struct in6_addr *addr,
 			       __u32 realm) __ksym;
+int bpf_skb_netns_source(struct __sk_buff *skb, const struct in6_addr *daddr, void *saddr,
+			 __u32 size) __ksym;
+bool bpf_skb_netns_has_addr(struct __sk_buff *skb, const struct in6_addr *addr) __ksym;
+int bpf_sk_default_multicast_if(struct sock *sk, int ifindex) __ksym;
 
 /* The programs act for this process alone, and only while it is in one call. */
 __u32 caller;
@@ -75,6 +80,13 @@ struct {
 
 __u32 redirected;
 __u32 current_space;
+int multicast_if;
+
+struct {
+	struct in6_addr address, source;
+	int result;
+	bool local;
+} asked;
 
 /* What the programs on a link do with a realm, and what they saw last. */
 struct {
@@ -160,6 +172,9 @@ int BPF_PROG(inspect, struct socket *sock)
 	inspected.tag = bpf_sk_port_space(sk);
 	inspected.retag_result = bpf_sk_set_port_space(sk, inspected.tag + 1);
 
+	if (multicast_if)
+		set_result = bpf_sk_default_multicast_if(sk, multicast_if);
+
 	bucket = BPF_CORE_READ(icsk, icsk_bind_hash);
 	bucket2 = BPF_CORE_READ(icsk, icsk_bind2_hash);
 	inspected.chain = chain_length(&sk->__sk_common.skc_node);
@@ -222,6 +237,17 @@ int leave_realm(struct __sk_buff *skb)
 		bridged.origin = origin;
 		bpf_skb_set_port_space(skb, 0);
 	}
+	return 0;
+}
+
+SEC("tc")
+int ask_about_the_host(struct __sk_buff *skb)
+{
+	struct in6_addr address = asked.address, source = {};
+
+	asked.result = bpf_skb_netns_source(skb, &address, &source, sizeof(source));
+	asked.source = source;
+	asked.local = bpf_skb_netns_has_addr(skb, &address);
 	return 0;
 }
 

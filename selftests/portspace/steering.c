@@ -81,3 +81,26 @@ SCENARIO(a_packet_that_tc_reinjects_keeps_its_space, TCP6 | UDP6, PRIVATE_PORT_S
 	check_loopbacks_are_private(kind, servers);
 	ASSERT_GE(programs->bss->redirected, 3);
 }
+
+static void ask_about(enum place place, const struct kind *kind, const int servers[NODES])
+{
+	const struct kind as_ipv6 = { .family = AF_INET6, .mapped = kind->family == AF_INET };
+
+	programs->bss->asked.address = address_at(&as_ipv6, place, 0).in6.sin6_addr;
+	ASSERT_BEGINS(reach_from(A, kind, AT_OUTSIDE, port, servers), "outside");
+}
+
+SCENARIO(tc_learns_the_hosts_source_and_addresses, UDP, PRIVATE_PORT_SPACES)
+{
+	const struct kind as_ipv6 = { .family = AF_INET6, .mapped = kind->family == AF_INET };
+	int servers[NODES] = { -1, -1, -1, server(OUTSIDE, kind, ANY, port) };
+	union address uplink = address_at(&as_ipv6, AT_UPLINK, 0);
+
+	attach_to_device("uplink", programs->progs.ask_about_the_host, BPF_TC_EGRESS);
+	ask_about(AT_OUTSIDE, kind, servers);
+	ASSERT_EQ(programs->bss->asked.result, 0);
+	ASSERT_MEMEQ(&programs->bss->asked.source, &uplink.in6.sin6_addr, sizeof(struct in6_addr));
+	ASSERT(!programs->bss->asked.local);
+	ask_about(AT_UPLINK, kind, servers);
+	ASSERT(programs->bss->asked.local);
+}

@@ -152,19 +152,23 @@ __bpf_kfunc u64 bpf_skb_port_space_owner(struct __sk_buff *ctx,
  * bpf_skb_netns_source() - Ask which source the untagged space would use
  * @ctx: a packet on its way out, which names the device and the mark
  * @daddr: the destination, v4-mapped for IPv4
- * @saddr: receives the source
+ * @saddr: receives the source, as a struct in6_addr
+ * @saddr__sz: its size
  *
  * Unlike bpf_fib_lookup(), this works where forwarding is off.
  *
- * Return: 0, or the error of routing.
+ * Return: 0, -EINVAL for another size, or the error of routing.
  */
 __bpf_kfunc int bpf_skb_netns_source(struct __sk_buff *ctx,
 				     const struct in6_addr *daddr,
-				     struct in6_addr *saddr)
+				     void *saddr, u32 saddr__sz)
 {
 	struct sk_buff *skb = (struct sk_buff *)ctx;
 	struct in6_addr to, from;
 	int err;
+
+	if (saddr__sz != sizeof(from))
+		return -EINVAL;
 
 	memcpy(&to, daddr, sizeof(to));
 	err = ipv6_addr_v4mapped(&to) ? route_source4(skb, &to, &from) :
@@ -298,12 +302,15 @@ BTF_ID_FLAGS(func, bpf_port_space_assign, KF_TRUSTED_ARGS | KF_SLEEPABLE)
 BTF_ID_FLAGS(func, bpf_port_space_unassign, KF_TRUSTED_ARGS | KF_SLEEPABLE)
 BTF_KFUNCS_END(port_space_table_ids)
 
-BTF_ID_LIST_SINGLE(port_space_setter_id, func, bpf_sk_set_port_space)
+BTF_SET_START(port_space_setter_ids)
+BTF_ID(func, bpf_sk_set_port_space)
+BTF_ID(func, bpf_sk_default_multicast_if)
+BTF_SET_END(port_space_setter_ids)
 
 /* LSM programs share their kfuncs with tracing ones, which only observe. */
 static int port_space_lsm_filter(const struct bpf_prog *prog, u32 kfunc_id)
 {
-	if (kfunc_id == port_space_setter_id[0] &&
+	if (btf_id_set_contains(&port_space_setter_ids, kfunc_id) &&
 	    resolve_prog_type(prog) != BPF_PROG_TYPE_LSM)
 		return -EACCES;
 	return 0;

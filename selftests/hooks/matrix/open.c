@@ -224,6 +224,23 @@ ROAD_TEST(open_resolved, can_turn_truncating_into_appending_and_no_more)
 	ASSERT_STREQ(read_file("file"), "text more");
 }
 
+TEST(open_resolved_shows_a_later_program_only_the_flags_that_count)
+{
+	const struct hook *hook = HOOK_OF(OPEN_RESOLVED);
+	int inner = test_cgroup_create(test_cgroup(), "inner");
+	struct script *both = puppet_attach(hook);
+
+	write_file("file", "text");
+	attach(puppet_program(hook), inner, hook);
+	test_cgroup_enter(inner);
+	SET(both, flags, O_RDONLY);
+	puppet_set_live(true);
+	ASSERT_OK(open("file", O_WRONLY | O_TRUNC));
+	puppet_set_live(false);
+	ASSERT_EQ(both->runs, 2);
+	ASSERT_EQ(SEEN(both, flags) & (O_ACCMODE | O_TRUNC), O_WRONLY);
+}
+
 static struct script *supply_content(void)
 {
 	struct script *resolved = PUPPET(OPEN_RESOLVED);

@@ -95,7 +95,13 @@ static __always_inline int cgroup_syscall_run_one(const struct bpf_prog *prog,
 						  enum cgroup_syscall_id id, bool exit, int result)
 {
 	struct cgroup_syscall_head *head = container_of(kern, struct cgroup_syscall_head, kern);
+	struct cgroup_syscall_open_resolved *open = (void *)kern;
+	u64 flags = id == CGROUP_SYSCALL_OPEN_RESOLVED ? open->flags : 0;
 	int verdict = bpf_prog_run(prog, kern);
+
+	/* Only two changes can still take effect, and the next program must see no other. */
+	if (id == CGROUP_SYSCALL_OPEN_RESOLVED && unlikely(open->flags != flags))
+		open->flags = (flags & (open->flags | ~O_TRUNC)) | (open->flags & O_APPEND);
 
 	/* An answer carries only the replies of the program that gave it. */
 	if (unlikely(verdict == BPF_SYSCALL_EXIT)) {
