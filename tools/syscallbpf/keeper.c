@@ -4,12 +4,15 @@
  * started it, and we can be killed; either way, no process in the cgroup may run on unhooked.
  */
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
 #include "job.h"
+#include "output.h"
 
 /* Ours are all close-on-exec. The caller may be waiting for one of its own to be closed. */
 static void close_inherited(void)
@@ -37,9 +40,10 @@ static void shun_the_oom_killer(void)
 	}
 }
 
-__attribute__((noreturn)) static void keep(const struct syscallbpf_cgroup *cgroup,
-					   const struct witness *self)
+__attribute__((noreturn)) static void keep(const struct syscallbpf_cgroup *cgroup, int parent)
 {
+	char nothing;
+
 	setsid();
 	prctl(PR_SET_NAME, "sbpf-keeper");
 	close_inherited();
@@ -47,7 +51,8 @@ __attribute__((noreturn)) static void keep(const struct syscallbpf_cgroup *cgrou
 	if (chdir("/"))
 		_exit(EXIT_FAILURE);
 
-	witness_serve(self);
+	while (read(parent, &nothing, 1) < 0 && errno == EINTR)
+		;
 	/* Only a cgroup that is gone is proof that nothing needs the links. */
 	while (syscallbpf_cgroup__wait_empty(cgroup, -1, NULL) ||
 	       syscallbpf_cgroup__remove(cgroup, NULL))
@@ -57,7 +62,16 @@ __attribute__((noreturn)) static void keep(const struct syscallbpf_cgroup *cgrou
 
 int job_start_keeper(struct job *job)
 {
-	if (!witness_fork(&job->keeper))
-		keep(job->cgroups[0], &job->keeper);
-	return job->keeper.pid < 0 ? -1 : 0;
+	int ends[2];
+
+	job->keeper = pipe2(ends, O_CLOEXEC) ?: fork();
+	if (job->keeper < 0) {
+		complain("cannot start a process: %s", strerror(errno));
+		return -1;
+	}
+	close(ends[!job->keeper]);
+	if (!job->keeper)
+		keep(job->cgroups[0], ends[0]);
+	job->keeper_pipe = ends[1];
+	return 0;
 }

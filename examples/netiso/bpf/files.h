@@ -158,7 +158,12 @@ __noinline int judge_log(struct bpf_cgroup_syscall_open_resolved *ctx)
 {
 	struct netiso_pod *pod = pod_of(current_tag());
 
-	return pod && pod->log_ino == ctx->obj_ino ? ALLOW : -EACCES;
+	if (!pod || pod->log_ino != ctx->obj_ino)
+		return -EACCES;
+	/* It is a file, so "echo > /dev/stderr", harmless on a terminal or a pipe, would erase it. */
+	if (writes(ctx))
+		ctx->flags = (ctx->flags & ~(__u64)O_TRUNC) | O_APPEND;
+	return ALLOW;
 }
 
 static __always_inline int judge_object(struct bpf_cgroup_syscall_open_resolved *ctx)

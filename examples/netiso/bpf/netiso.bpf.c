@@ -7,7 +7,6 @@
 #include "files.h"
 #include "hostname.h"
 #include "ioctls.h"
-#include "logs.h"
 #include "netlink.h"
 #include "options.h"
 #include "sockets.h"
