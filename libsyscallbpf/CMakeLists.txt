@@ -28,10 +28,12 @@ add_library(syscallbpf_objects OBJECT
 	src/program.c
 	src/query.c
 	src/refusal.c
+	src/relay.c
 	src/replace.c
 	src/section.c
 	src/spawn.c
 	src/syscalls.c
+	src/witness.c
 )
 set_target_properties(syscallbpf_objects PROPERTIES
 	C_VISIBILITY_PRESET hidden

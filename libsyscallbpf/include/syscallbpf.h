@@ -16,9 +16,9 @@
  * The library has no global state and never prints. libbpf, which it calls, prints warnings to
  * stderr until the application calls `libbpf_set_print()`.
  *
- * Any function may be called from several threads at once, on the same handle too, with two
- * exceptions: nothing else may use a handle while or after it is closed, and one thread at a time
- * may poll a struct syscallbpf_events.
+ * Any function may be called from several threads at once, on the same handle too, with three
+ * exceptions: nothing else may use a handle while or after it is closed, one thread at a time may
+ * poll a struct syscallbpf_events, and a struct syscallbpf_relay belongs to the thread that opened it.
  */
 #ifndef SYSCALLBPF_H
 #define SYSCALLBPF_H
@@ -680,6 +680,59 @@ SYSCALLBPF_API int syscallbpf_cgroup__remove(const struct syscallbpf_cgroup *cgr
 SYSCALLBPF_API int syscallbpf_cgroup__for_each_link(const struct syscallbpf_cgroup *cgroup,
 						    bool inherited, syscallbpf_link_fn fn,
 						    void *ctx, struct syscallbpf_error *err);
+
+/** @} */
+
+/**
+ * @defgroup relay Standing in for a command
+ * @{
+ */
+
+/**
+ * Makes a process that runs one command transparent to its own caller. The command gets each signal
+ * once, whether that was sent to this process, to its whole group or by the terminal, and job control
+ * stops and continues both. While the command runs, the relay has two small child processes.
+ */
+struct syscallbpf_relay;
+
+/**
+ * Blocks the calling thread's signals, so that from now on none can end it before it has cleaned up,
+ * and resets SIGCHLD. Any other threads must block signals too.
+ * @return A handle for syscallbpf_relay__close().
+ */
+SYSCALLBPF_API struct syscallbpf_relay *syscallbpf_relay__open(struct syscallbpf_error *err);
+
+/** Frees @p relay, drops the signals that still wait, and undoes the opening. The command runs on. */
+SYSCALLBPF_API void syscallbpf_relay__close(struct syscallbpf_relay *relay);
+
+/**
+ * As syscallbpf_cgroup__spawn(), for the one command of @p relay. It starts with the signal mask and
+ * dispositions from before the opening, and is then passed the signals that have come since.
+ * @return Its pid, which only the relay may wait for; -EBUSY for a second command; or an error.
+ */
+SYSCALLBPF_API pid_t syscallbpf_relay__spawn(struct syscallbpf_relay *relay,
+					     const struct syscallbpf_cgroup *cgroup,
+					     char *const argv[],
+					     const struct syscallbpf_spawn_opts *opts,
+					     struct syscallbpf_error *err);
+
+/**
+ * Passes signals on until the command has ended, and stores its `waitpid()` status in @p status.
+ * @return 0, or as syscallbpf_relay__poll().
+ */
+SYSCALLBPF_API int syscallbpf_relay__wait(struct syscallbpf_relay *relay, int *status,
+					  struct syscallbpf_error *err);
+
+/**
+ * Passes on the signals that have come, without waiting for more.
+ * @return 0 while the command runs; 1 once it has ended, with its @p status; -EINTR if, since a call
+ *         that gave 1, a signal has come that would usually end a process; or -ECHILD with no command.
+ */
+SYSCALLBPF_API int syscallbpf_relay__poll(struct syscallbpf_relay *relay, int *status,
+					  struct syscallbpf_error *err);
+
+/** @return A descriptor, borrowed, that is readable when @p relay should be polled. */
+SYSCALLBPF_API int syscallbpf_relay__fd(const struct syscallbpf_relay *relay);
 
 /** @} */
 

@@ -93,7 +93,7 @@ struct syscallbpf_cgroup *syscallbpf_cgroup__open(const char *path, struct sysca
 	char whole[PATH_MAX];
 
 	if (!path)
-		return sbpf_cgroup_self(err);
+		return sbpf_cgroup_of(0, err);
 	if (realpath(path, whole))
 		open_at(&cgroup, AT_FDCWD, whole, whole, err);
 	else
@@ -138,7 +138,7 @@ struct syscallbpf_cgroup *syscallbpf_cgroup__create(const struct syscallbpf_cgro
 	struct syscallbpf_cgroup *own = NULL, *cgroup = NULL;
 
 	if (!parent) {
-		own = sbpf_cgroup_self(err);
+		own = sbpf_cgroup_of(0, err);
 		if (!own)
 			return NULL;
 	}

@@ -20,7 +20,7 @@ int sbpf_cgroup_new(struct syscallbpf_cgroup **cgroup, int fd, __u64 id, const c
 /* Copies @fd. */
 int sbpf_cgroup_from_fd(struct syscallbpf_cgroup **cgroup, int fd, struct syscallbpf_error *err);
 
-/* cgroup_self.c */
-struct syscallbpf_cgroup *sbpf_cgroup_self(struct syscallbpf_error *err);
+/* cgroup_self.c: the cgroup of @pid, or with 0 our own. */
+struct syscallbpf_cgroup *sbpf_cgroup_of(pid_t pid, struct syscallbpf_error *err);
 
 #endif

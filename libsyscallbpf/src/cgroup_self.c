@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
-/* Finding the directory of the calling process's cgroup. */
+/* Finding the directory of a process's cgroup. */
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -16,15 +16,19 @@ static int not_mounted(struct syscallbpf_error *err)
 }
 
 /* The process's place in the v2 hierarchy. */
-static int read_membership(char *path, size_t size, struct syscallbpf_error *err)
+static int read_membership(pid_t pid, char *path, size_t size, struct syscallbpf_error *err)
 {
-	FILE *file = fopen("/proc/self/cgroup", "re");
+	char name[32] = "/proc/self/cgroup";
 	SCOPED_MEMORY char *line = NULL;
 	size_t room = 0;
 	int ret = 1;
+	FILE *file;
 
+	if (pid)
+		snprintf(name, sizeof(name), "/proc/%d/cgroup", pid);
+	file = fopen(name, "re");
 	if (!file)
-		return sbpf_fail_errno(err, "/proc/self/cgroup: %m");
+		return sbpf_fail_errno(err, "%s: %m", name);
 	while (ret && getline(&line, &room, file) > 0) {
 		if (!strncmp(line, "0::", 3)) {
 			snprintf(path, size, "%.*s", (int)strcspn(line + 3, "\n"), line + 3);
@@ -32,7 +36,7 @@ static int read_membership(char *path, size_t size, struct syscallbpf_error *err
 		}
 	}
 	if (ret)
-		ret = feof(file) ? not_mounted(err) : sbpf_fail_errno(err, "/proc/self/cgroup: %m");
+		ret = feof(file) ? not_mounted(err) : sbpf_fail_errno(err, "%s: %m", name);
 	fclose(file);
 	return ret;
 }
@@ -75,7 +79,7 @@ static bool locate(char *line, const char *cgroup, char *path, size_t size)
 	return (size_t)snprintf(path, size, "%s%s", mount, cgroup + len) < size;
 }
 
-struct syscallbpf_cgroup *sbpf_cgroup_self(struct syscallbpf_error *err)
+struct syscallbpf_cgroup *sbpf_cgroup_of(pid_t pid, struct syscallbpf_error *err)
 {
 	char membership[PATH_MAX], path[PATH_MAX];
 	struct syscallbpf_cgroup *cgroup = NULL;
@@ -84,7 +88,7 @@ struct syscallbpf_cgroup *sbpf_cgroup_self(struct syscallbpf_error *err)
 	size_t room = 0;
 	FILE *mounts;
 
-	if (read_membership(membership, sizeof(membership), err))
+	if (read_membership(pid, membership, sizeof(membership), err))
 		return NULL;
 	mounts = fopen("/proc/self/mountinfo", "re");
 	if (!mounts) {

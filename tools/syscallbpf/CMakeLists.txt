@@ -29,7 +29,6 @@ add_executable(syscallbpf_command
 	run.c
 	typed_map.c
 	user.c
-	witness.c
 	trace/call.c
 	trace/constants.c
 	trace/log.c

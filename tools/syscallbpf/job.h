@@ -3,11 +3,7 @@
 #ifndef JOB_H
 #define JOB_H
 
-#include <signal.h>
-
 #include <syscallbpf.h>
-
-#include "witness.h"
 
 #define JOB_MAX_LAYERS 3
 
@@ -17,16 +13,12 @@ struct job {
 	struct syscallbpf_attachment *attachments[JOB_MAX_LAYERS];
 	size_t depth;
 
-	sigset_t caller_mask;
-	struct sigaction caller_sigchld;
-	int signals; /* a signalfd */
-	struct witness keeper; /* outside our process group */
-	struct witness insider; /* inside it */
+	struct syscallbpf_relay *relay;
+	pid_t keeper;
+	int keeper_pipe;
 
-	pid_t pid; /* of the command */
 	bool exec_failed;
 	bool ended;
-	bool asked_to_stop; /* we have had a SIGTSTP, and the command has not stopped yet */
 	int status; /* as waitpid() gives it */
 	bool interrupted; /* a signal came when there was no command left to pass it to */
 };
@@ -46,8 +38,8 @@ bool job_is_empty(const struct job *job);
 /* Cleans up, or leaves that to the keeper if the command left processes behind. */
 void job_finish(struct job *job);
 
-/* Returns the command's exit status, or dies of the same signal. */
-int job_exit_status(const struct job *job);
+/* Comes last. Returns the command's exit status, or dies of the same signal. */
+int job_exit_status(struct job *job);
 
 /* keeper.c */
 int job_start_keeper(struct job *job);

@@ -68,38 +68,31 @@ static int prepare_child(void *data)
 		err = -errno;
 	if (!err && process->log_fd >= 0)
 		err = detach(process->log_fd);
-	sigaction(SIGCHLD, &process->callers_sigchld, NULL);
-	sigprocmask(SIG_SETMASK, &process->callers_mask, NULL);
 	return err;
 }
 
-/* All but job control, which the terminal applies to this command and its child alike. */
-static void relayed_signals(sigset_t *set)
+static pid_t spawn_in(const struct syscallbpf_cgroup *cgroup, struct process *process,
+		      const struct syscallbpf_spawn_opts *opts, struct syscallbpf_error *error)
 {
-	sigfillset(set);
-	sigdelset(set, SIGTSTP);
-	sigdelset(set, SIGTTIN);
-	sigdelset(set, SIGTTOU);
+	if (process->log_fd >= 0)
+		return syscallbpf_cgroup__spawn(cgroup, process->argv, opts, error);
+	process->relay = syscallbpf_relay__open(error);
+	if (!process->relay)
+		return -1;
+	return syscallbpf_relay__spawn(process->relay, cgroup, process->argv, opts, error);
 }
 
 int process_start(struct process *process, const struct syscallbpf_cgroup *cgroup)
 {
-	struct sigaction notice = { .sa_handler = SIG_DFL };
 	struct syscallbpf_error error;
 	struct syscallbpf_spawn_opts spawn = process->spawn;
 	bool exec_failed = false;
-	sigset_t relayed;
-
-	/* If the caller ignored SIGCHLD, the child's status would be thrown away. */
-	sigaction(SIGCHLD, &notice, &process->callers_sigchld);
-	relayed_signals(&relayed);
-	sigprocmask(SIG_BLOCK, &relayed, &process->callers_mask);
 
 	spawn.setup = prepare_child;
 	spawn.setup_ctx = process;
 	spawn.setup_inside = true;
 	spawn.exec_failed = &exec_failed;
-	process->pid = syscallbpf_cgroup__spawn(cgroup, process->argv, &spawn, &error);
+	process->pid = spawn_in(cgroup, process, &spawn, &error);
 	if (process->pid > 0)
 		return 0;
 	report_failure("%s", error.message);
@@ -108,30 +101,14 @@ int process_start(struct process *process, const struct syscallbpf_cgroup *cgrou
 	return error.code == -ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
 }
 
-/* The terminal signals a whole process group, so the child has had these already. */
-static bool came_from_terminal(const siginfo_t *info, pid_t child)
-{
-	return info->si_code == SI_KERNEL && getpgid(child) == getpgrp() &&
-	       (info->si_signo == SIGINT || info->si_signo == SIGQUIT ||
-		info->si_signo == SIGWINCH);
-}
-
 int process_wait(const struct process *process)
 {
-	sigset_t relayed;
-	siginfo_t info;
+	struct syscallbpf_error error;
 	int status;
 
-	relayed_signals(&relayed);
-	for (;;) {
-		if (sigwaitinfo(&relayed, &info) < 0)
-			continue;
-		if (info.si_signo != SIGCHLD) {
-			if (!came_from_terminal(&info, process->pid))
-				kill(process->pid, info.si_signo);
-		} else if (waitpid(process->pid, &status, WNOHANG) == process->pid) {
-			return WIFEXITED(status) ? WEXITSTATUS(status) :
-						   EXIT_SIGNALLED + WTERMSIG(status);
-		}
+	if (syscallbpf_relay__wait(process->relay, &status, &error)) {
+		report_failure("%s", error.message);
+		return EXIT_NETISO;
 	}
+	return WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_SIGNALLED + WTERMSIG(status);
 }

@@ -3,7 +3,6 @@
 #ifndef NETISO_POD_PROCESS_H
 #define NETISO_POD_PROCESS_H
 
-#include <signal.h>
 #include <syscallbpf.h>
 
 struct process {
@@ -12,8 +11,8 @@ struct process {
 	struct syscallbpf_spawn_opts spawn;
 	int log_fd; /* its output if it is detached, or else -1 */
 	pid_t pid;
-	sigset_t callers_mask;
-	struct sigaction callers_sigchld;
+	struct syscallbpf_relay
+		*relay; /* kept until we exit, so that no signal cuts reaping short */
 };
 
 #define PROCESS_INIT                                                           \

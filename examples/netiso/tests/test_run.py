@@ -51,12 +51,13 @@ def test_a_command_that_cannot_start_fails_as_in_a_shell(command, status):
         assert (done.returncode, command in done.stderr) == (status, True)
 
 
-def running(script, *options):
+def running(script, *options, **popen):
     process = subprocess.Popen(
         ["netiso", "run", *options, "--", "sh", "-c", script],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         text=True,
+        **popen,
     )
     assert process.stdout.readline() == "ready\n"
     return process
@@ -69,6 +70,26 @@ def test_signals_reach_the_command():
     with running("echo ready; read line") as process:
         process.terminate()
         assert process.wait(60) == 128 + signal.SIGTERM
+
+
+def test_a_signal_arrives_once_whether_it_is_sent_to_netiso_or_to_its_group():
+    # Real-time signals queue, so a second copy cannot hide behind the first.
+    counted, report = signal.SIGRTMIN, signal.SIGRTMIN + 1
+    script = f"""if 1:
+        import signal
+        signal.pthread_sigmask(signal.SIG_BLOCK, [{counted}, {report}])
+        print("ready", flush=True)
+        while signal.sigwait([{report}]):
+            print(len(list(iter(lambda: signal.sigtimedwait([{counted}], 0), None))), flush=True)
+    """
+    counts = []
+    with running(f"exec /usr/bin/python3 -Sc '{script}'", start_new_session=True) as process:
+        for send in os.killpg, os.kill, os.killpg:
+            send(process.pid, counted)
+            process.send_signal(report)
+            counts.append(int(process.stdout.readline()))
+        process.terminate()
+    assert counts == [1, 1, 1]
 
 
 def test_the_command_inherits_ignored_signals_and_still_gives_its_status():

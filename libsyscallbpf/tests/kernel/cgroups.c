@@ -76,6 +76,38 @@ Test(cgroups, hooks_cannot_fake_the_change_of_user)
 	syscallbpf_cgroup__close(child);
 }
 
+Test(cgroups, a_relay_passes_on_an_early_signal_and_leaves_nothing_behind)
+{
+	struct syscallbpf_cgroup *child = MUST(syscallbpf_cgroup__create(NULL, "child", &err));
+	struct syscallbpf_relay *relay = MUST(syscallbpf_relay__open(&err));
+	char *argv[] = { "sleep", "1000", NULL };
+	int status, lowest = dup(0);
+	sigset_t mask;
+
+	close(lowest);
+	FAILS(syscallbpf_relay__wait(relay, &status, &err), ECHILD, "no command");
+	FAILS(syscallbpf_relay__spawn(relay, child, (char *[]){ "no-such", NULL }, NULL, &err),
+	      ENOENT, "no-such");
+	cr_assert_eq(waitpid(-1, NULL, WNOHANG | __WALL), -1);
+
+	if (!fork())
+		_exit(kill(getppid(), SIGUSR1));
+	wait(NULL);
+	cr_assert_gt(syscallbpf_relay__spawn(relay, child, argv, NULL, &err), 0, "%s", err.message);
+	FAILS(syscallbpf_relay__spawn(relay, child, argv, NULL, &err), EBUSY, "had its command");
+	OK(syscallbpf_relay__wait(relay, &status, &err));
+	cr_assert(WIFSIGNALED(status) && WTERMSIG(status) == SIGUSR1);
+	cr_assert_eq(waitpid(-1, NULL, WNOHANG | __WALL), -1);
+	cr_assert_eq(dup(0), lowest);
+
+	raise(SIGTERM);
+	FAILS(syscallbpf_relay__poll(relay, &status, &err), EINTR, "after the command");
+	raise(SIGTERM);
+	syscallbpf_relay__close(relay);
+	OK(sigprocmask(SIG_BLOCK, NULL, &mask) || sigismember(&mask, SIGTERM));
+	syscallbpf_cgroup__close(child);
+}
+
 Test(cgroups, a_tree_of_any_depth_is_removed_only_once_it_is_empty)
 {
 	struct syscallbpf_cgroup *top = MUST(syscallbpf_cgroup__create(NULL, "top", &err)), *again;

@@ -220,7 +220,9 @@ static int run_trace(int argc, char **argv)
 	if (!job_start(&job, layers, count, trace.command, &trace.spawn))
 		follow(&trace, &job);
 	job_finish(&job);
-	return finish(&trace) ? job_exit_status(&job) : EXIT_OURS;
+	if (!finish(&trace))
+		job.status = W_EXITCODE(EXIT_OURS, 0);
+	return job_exit_status(&job);
 }
 
 const struct command trace_command = {

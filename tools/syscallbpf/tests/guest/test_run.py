@@ -78,7 +78,7 @@ def test_a_signal_arrives_once_however_it_is_addressed(sbpf, spoof):
         exe = os.path.realpath(sbpf.path)
         children = subprocess.check_output(["pgrep", "-P", str(process.pid)]).split()
         own = [pid for pid in map(int, children) if os.readlink(f"/proc/{pid}/exe") == exe]
-        assert len(own) == 2
+        assert len(own) == 3
         counts = []
         for targets in [-process.pid], [process.pid], [*own, process.pid], [-process.pid]:
             for target in targets:
