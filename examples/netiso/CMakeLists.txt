@@ -37,6 +37,7 @@ target_link_libraries(netisod PRIVATE
 target_sources(netisod PRIVATE inspect/sockets.c)
 target_link_libraries(netisod PRIVATE netiso_sockets)
 add_dependencies(netiso netisod)
+include(edge/edge.cmake)
 include(runtime/runtime.cmake)
 include(cluster/cluster.cmake)
 

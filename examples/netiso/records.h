@@ -114,6 +114,18 @@ struct netiso_hosts {
 	} copies[2];
 };
 
+/* A file, by its file system's device. All zeros for none. */
+struct netiso_file {
+	__u64 ino;
+	__u32 dev;
+	__u32 reserved;
+};
+
+struct netiso_resolver_text {
+	__u32 size;
+	char text[4092];
+};
+
 enum netiso_operation {
 	NETISO_ENROL = 1, /* gives pod a tag, and free addresses if it has none */
 	NETISO_FIND, /* fills pod in from pod.cgroup */

@@ -16,6 +16,7 @@
 #include "agent/reaper.h"
 #include "cluster/cluster.h"
 #include "command/fail.h"
+#include "edge/edge.h"
 #include "policy/policy.h"
 
 #define STOP_TIMEOUT_MS 10000
@@ -31,6 +32,8 @@ static int prepare(int state_fd)
 	if (cluster_watch())
 		return -1;
 	if (policy_watch())
+		return -1;
+	if (edge_watch(state_fd))
 		return -1;
 	if (hosts_watch())
 		return -1;

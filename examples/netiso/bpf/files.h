@@ -10,6 +10,7 @@
 #include "filesystems.h"
 #include "hostname.h"
 #include "procnet.h"
+#include "resolver.h"
 
 /* A longer path in /proc or /sys is refused. */
 #define MAX_PATH 320
@@ -183,6 +184,8 @@ static __always_inline int judge_object(struct bpf_cgroup_syscall_open_resolved 
 		return judge_log(ctx);
 	if (dev == node.state_dev && ino == node.state_file_ino)
 		return -EACCES;
+	if (is_resolver_file(dev, ino))
+		return supply_resolver_file(ctx);
 	return may_be_hosts(ino) ? judge_hosts(ctx) : ALLOW;
 }
 

@@ -21,6 +21,7 @@ int command_events(int argc, char **argv);
 int command_policy(int argc, char **argv);
 int command_metrics(int argc, char **argv);
 int command_logs(int argc, char **argv);
+int command_capture(int argc, char **argv);
 int command_rm(int argc, char **argv);
 int command_adopt(int argc, char **argv);
 

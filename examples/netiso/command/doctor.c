@@ -7,6 +7,7 @@
 #include "cluster/cluster.h"
 #include "command/commands.h"
 #include "command/fail.h"
+#include "edge/edge.h"
 #include "node/host.h"
 #include "node/network.h"
 #include "pod/address.h"
@@ -83,6 +84,7 @@ static int check_node(void)
 	for (__u32 i = 0; i < state.range_count; i++)
 		err |= check_range(&state.ranges[i]);
 	err |= cluster_check(pass);
+	err |= edge_check();
 	if (!agent_pid(fd))
 		return fail("the agent is not running; run \"netiso up\"");
 	return pass("the agent is running", "") | err;

@@ -9,6 +9,7 @@
 #include "agent/reaper.h"
 #include "command/commands.h"
 #include "command/fail.h"
+#include "edge/edge.h"
 #include "inspect/sockets.h"
 #include "pod/address.h"
 #include "pod/containers.h"
@@ -193,6 +194,8 @@ int command_inspect(int argc, char **argv)
 	if (!found || !pod_is_running(name))
 		return fail("there is no pod named %s", name);
 	description = describe(&pod);
+	if (json_object_set_new(description, "published", edge_describe_published(&pod)))
+		return -1;
 	unlock_name(node.state_fd, name);
 	sockets = sockets_describe(&pod);
 	if (!sockets)

@@ -6,13 +6,21 @@
 #include "command/fail.h"
 
 static const struct command commands[] = {
-	{ "up", command_up },		{ "down", command_down },
-	{ "doctor", command_doctor },	{ "ps", command_ps },
-	{ "inspect", command_inspect }, { "logs", command_logs },
-	{ "events", command_events },	{ "rm", command_rm },
-	{ "adopt", command_adopt },	{ "nodes", command_nodes },
-	{ "policy", command_policy },	{ "metrics", command_metrics },
-	{ "run", command_run },		{},
+	{ "up", command_up },
+	{ "down", command_down },
+	{ "doctor", command_doctor },
+	{ "ps", command_ps },
+	{ "inspect", command_inspect },
+	{ "logs", command_logs },
+	{ "events", command_events },
+	{ "rm", command_rm },
+	{ "adopt", command_adopt },
+	{ "nodes", command_nodes },
+	{ "policy", command_policy },
+	{ "metrics", command_metrics },
+	{ "run", command_run },
+	{ "capture", command_capture },
+	{},
 };
 
 int main(int argc, char **argv)

@@ -11,11 +11,15 @@
 
 #include "command/commands.h"
 #include "command/fail.h"
+#include "edge/publish.h"
 #include "pod/address.h"
 #include "pod/pod.h"
 #include "pod/process.h"
 #include "pod/tenant.h"
 #include "policy/option.h"
+
+/* What --publish asked for. It is too large to clear at each start. */
+static struct published_ports published;
 
 static int add_address(struct netiso_pod *pod, const char *text)
 {
@@ -76,6 +80,7 @@ static int parse_run(int argc, char **argv, struct netiso_pod *pod, struct proce
 		{ "hostname", required_argument, NULL, 'H' },
 		{ "user", required_argument, NULL, 'u' },
 		{ "policy", required_argument, NULL, 'y' },
+		{ "publish", required_argument, NULL, 'P' },
 		{ "detach", no_argument, NULL, 'd' },
 		{},
 	};
@@ -86,6 +91,7 @@ static int parse_run(int argc, char **argv, struct netiso_pod *pod, struct proce
 	while ((option = next_option(argc, argv, options, true)) != -1) {
 		if ((option == 'n' && set_name(pod, optarg)) ||
 		    (option == 't' && tenant_parse(optarg, &pod->tenant)) ||
+		    (option == 'P' && publish_parse(optarg, &published)) ||
 		    (option == 'i' && add_address(pod, optarg)) ||
 		    (option == 'y' && policy_option(optarg)) ||
 		    (option == 'H' && set_hostname(pod, optarg)))
@@ -152,6 +158,8 @@ static int fill(struct node *node, const struct netiso_pod *pod, struct process 
 	const struct stand_in *stand_in = process->stand_in;
 
 	if (policy_start(node, pod, stand_in != NULL))
+		return -1;
+	if (publish_ports(node, pod, &published))
 		return -1;
 	return stand_in ? stand_in->start(node, pod, stand_in->data) :
 			  process_start(process, cgroup);

@@ -9,6 +9,7 @@
 #include "cluster/options.h"
 #include "command/commands.h"
 #include "command/fail.h"
+#include "edge/edge.h"
 #include "node/backing.h"
 #include "node/host.h"
 #include "node/network.h"
@@ -77,7 +78,7 @@ static int upgrade(int state_fd, const struct state *state, struct state *wanted
 	}
 	if (cluster_set_up(state))
 		return -1;
-	return backing_route(state) ?: agent_stop(state_fd);
+	return backing_route(state) ?: edge_install(state) ?: agent_stop(state_fd);
 }
 
 static int start_afresh(int state_fd, struct state *wanted)
@@ -103,6 +104,7 @@ int command_up(int argc, char **argv)
 		{ "pod-cidr", required_argument, NULL, 'c' },
 		{ "backing-cidr", required_argument, NULL, 'b' },
 		CLUSTER_OPTIONS,
+		{ "no-masquerade", required_argument, NULL, 'M' },
 		{ "foreground", no_argument, NULL, 'f' },
 		{},
 	};
@@ -116,6 +118,8 @@ int command_up(int argc, char **argv)
 		if (option == 'b' && backing_parse(&wanted, optarg))
 			return -1;
 		if (cluster_option(option, optarg))
+			return -1;
+		if (option == 'M' && edge_exempt(optarg))
 			return -1;
 		foreground |= option == 'f';
 	}

@@ -14,13 +14,14 @@ static const struct usage {
 	const char *name, *arguments, *summary;
 } usages[] = {
 	{ "up",
-	  " [--pod-cidr CIDR]... [--backing-cidr CIDR]... [--foreground]\n"
+	  " [--pod-cidr CIDR]... [--backing-cidr CIDR]... [--no-masquerade CIDR]... [--foreground]\n"
 	  "          [--etcd URL[,URL]... --node-ip ADDR [--transport direct|vxlan|fast]\n"
 	  "           [--etcd-ca FILE] [--etcd-cert FILE --etcd-key FILE]\n"
 	  "           [--node-prefix BITS] [--fast-ports FIRST-LAST] [--mtu BYTES]]",
 	  "Set the node up, or upgrade it under running pods, and start its agent." },
 	{ "run",
-	  " [--name N] [--tenant T] [--ip ADDR]... [--hostname H] [--user U] [--policy FILE] [--detach] -- CMD...",
+	  " [--name N] [--tenant T] [--ip ADDR]... [--hostname H] [--user U] [--detach]\n"
+	  "           [--publish [ADDR:]HOST:POD[/udp]]... [--policy FILE] -- CMD...",
 	  "Run a command in a new pod, which goes when its last process does." },
 	{ "exec", " [--user U] NAME -- CMD...", "Run a command in a running pod." },
 	{ "adopt", " [--low-ports] [--root DIR] {--pod NAME PID | PID [OPTION OF RUN]...}",
@@ -30,6 +31,7 @@ static const struct usage {
 	{ "inspect", " [--json] NAME", "Describe a pod and its sockets." },
 	{ "logs", " NAME", "Print the output of a detached pod, also after it has ended." },
 	{ "events", " [--json] [--follow]", "Print what has happened on the node, oldest first." },
+	{ "capture", " NAME", "Write a pod's packets to stdout as a pcap, until it ends." },
 	{ "policy", " check [--print] FILE... | apply NAME FILE | show NAME | learn NAME",
 	  "Check a policy, put it on a running pod, print a pod's, or write one from what it did." },
 	{ "metrics", "", "Print the counters of policies and events, for Prometheus." },

@@ -30,6 +30,17 @@ int pinned_open(const char *path)
 	return pin_call(BPF_OBJ_GET, path, 0);
 }
 
+int map_call(enum bpf_cmd command, int map_fd, const void *key, void *value)
+{
+	union bpf_attr attr;
+
+	memset(&attr, 0, sizeof(attr));
+	attr.map_fd = map_fd;
+	attr.key = (uintptr_t)key;
+	attr.value = (uintptr_t)value;
+	return bpf_call(command, &attr);
+}
+
 int link_create(int program_fd, int target, __u32 type, __u32 flags)
 {
 	union bpf_attr attr;

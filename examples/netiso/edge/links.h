@@ -16,6 +16,9 @@
 int bpf_call(enum bpf_cmd command, union bpf_attr *attr);
 int pinned_open(const char *path);
 
+/* A lookup, an update or a deletion, or the next key into @value. */
+int map_call(enum bpf_cmd command, int map_fd, const void *key, void *value);
+
 /* @target is a device's index, or a cgroup's descriptor. */
 int link_create(int program_fd, int target, __u32 type, __u32 flags);
 

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 
 #include "command/fail.h"
 #include "node/network.h"
@@ -15,10 +16,17 @@
 #define FIRST_DEFAULT 245
 #define LAST_DEFAULT 254
 
+/* --backing-cidr none */
+static bool without_defaults;
+
 int backing_parse(struct state *wanted, const char *text)
 {
 	struct netiso_range range, *slot;
 
+	if (!strcasecmp(text, "none")) {
+		without_defaults = true;
+		return 0;
+	}
 	if (range_parse(text, &range))
 		return -1;
 	slot = &wanted->backing[!address_is4(&range.prefix)];
@@ -33,6 +41,10 @@ int backing_check_unchanged(const struct state *state, const struct state *wante
 	for (int family = 0; family < FAMILIES; family++) {
 		const struct netiso_range *range = &wanted->backing[family];
 
+		if (without_defaults && !range->bits && state->backing[family].bits)
+			return fail(
+				"already up with the backing range %s; run \"netiso down\" first",
+				range_format(&state->backing[family]).text);
 		if (range->bits && memcmp(range, &state->backing[family], sizeof(*range)))
 			return fail(
 				"already up without the backing range %s; run \"netiso down\" first",
@@ -112,9 +124,9 @@ static int pick_default(struct state *state, int family)
 int backing_choose(struct state *wanted)
 {
 	for (int family = 0; family < FAMILIES; family++) {
-		if (wanted->backing[family].bits ?
-			    check_given(wanted, family) :
-			    pod_range(wanted, family) && pick_default(wanted, family))
+		if (wanted->backing[family].bits ? check_given(wanted, family) :
+						   !without_defaults && pod_range(wanted, family) &&
+							   pick_default(wanted, family))
 			return -1;
 	}
 	return 0;

@@ -8,6 +8,7 @@
 #include "agent/agent.h"
 #include "cluster/cluster.h"
 #include "command/fail.h"
+#include "edge/edge.h"
 #include "node/backing.h"
 #include "node/host.h"
 #include "node/network.h"
@@ -61,6 +62,8 @@ int node_set_up(int state_fd, const struct state *state)
 	if (backing_set_up(state_fd, &done, state))
 		return -1;
 	if (cluster_set_up(state))
+		return -1;
+	if (edge_install(&done))
 		return -1;
 	done.ready = true;
 	return state_write(state_fd, &done);
@@ -141,7 +144,7 @@ int node_tear_down(int state_fd, bool force)
 		return -1;
 	if (policy_tear_down())
 		return -1;
-	if (backing_tear_down(state_fd, &state))
+	if (edge_remove(&state) || backing_tear_down(state_fd, &state))
 		return -1;
 	while (state.range_count) {
 		const struct netiso_range *range = &state.ranges[--state.range_count];

@@ -181,7 +181,7 @@ def test_exec_joins_a_running_pod():
 def test_ps_and_inspect_describe_the_pods(pods):
     listed = json.loads(netiso("ps", "--json"))
     assert [pod["name"] for pod in listed] == ["a", "b"]
-    assert listed[0] | {"sockets": ANY} == inspect("a")
+    assert listed[0] | {"published": [], "sockets": ANY} == inspect("a")
     assert listed[0]["addresses"] == list(pods.a.addresses.values())
     assert listed[0]["pids"] == [pods.a.pid]
     assert netiso("ps").splitlines()[2].split()[3:] == ["1", *pods.b.addresses.values()]

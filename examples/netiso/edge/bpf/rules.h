@@ -1,0 +1,179 @@
+/* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
+/*
+ * Where the first packet of a conversation goes. Each rule starts from a flow that changes nothing
+ * and leads to the host's space, and fills in what differs.
+ */
+#ifndef NETISO_EDGE_BPF_RULES_H
+#define NETISO_EDGE_BPF_RULES_H
+
+#include "bpf/realms.h"
+#include "edge/bpf/publications.h"
+
+enum ruling {
+	LEAVE,
+	TRANSLATE,
+	REFUSE,
+};
+
+/* Destinations that have a route back to the pods. The value is whether a range is of IPv4. */
+struct {
+	__uint(type, BPF_MAP_TYPE_LPM_TRIE);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, EDGE_MAX_EXEMPT);
+	__type(key, struct exempt_key);
+	__type(value, __u32);
+} exempt SEC(".maps");
+
+static __always_inline void deliver_to(struct transit *t, __u64 space)
+{
+	t->flow.space = space;
+	t->flow.pods[1] = (__u32)space;
+}
+
+__noinline int to_published_port(struct transit *t)
+{
+	struct publication_key key = {};
+	struct publication found = {};
+
+	if (!t || !watched[t->flow.to.dport])
+		return false;
+	key.ip = t->flow.to.dst;
+	key.port = t->flow.to.dport;
+	key.protocol = t->key.protocol;
+	if (!find_publication(&key, &found))
+		return false;
+	t->flow.to.dst = found.ip;
+	t->flow.to.dport = found.port;
+	deliver_to(t, found.space);
+	return true;
+}
+
+__noinline int to_backing_address(struct transit *t)
+{
+	struct netiso_counterpart *inner = t ? counterpart_of(&t->key.tuple.dst, 0) : NULL;
+
+	if (!inner)
+		return false;
+	t->flow.to.dst = inner->ip;
+	deliver_to(t, inner->space);
+	t->keeps_port = true;
+	return true;
+}
+
+__noinline int from_backing_address(struct transit *t)
+{
+	struct netiso_counterpart *outer;
+
+	if (!t || !t->key.realm)
+		return false;
+	outer = counterpart_of(&t->key.tuple.src, t->key.realm);
+	if (!outer)
+		return false;
+	t->flow.to.src = outer->ip;
+	t->keeps_port = true;
+	return true;
+}
+
+__noinline int to_resolver(struct transit *t)
+{
+	const struct in6_addr *resolver;
+	__u64 family;
+
+	if (!t || !t->space || t->key.tuple.dport != bpf_htons(DNS_PORT) ||
+	    (t->key.protocol != IPPROTO_UDP && t->key.protocol != IPPROTO_TCP))
+		return false;
+	family = bounded(!t->packet.is4, 2);
+	resolver = &resolvers[family];
+	if (!ip_is_loopback(resolver) || !ip_equal(&t->key.tuple.dst, &shortcuts[family].gateway))
+		return false;
+	t->flow.to.dst = *resolver;
+	return true;
+}
+
+__noinline int rule_on_leaving(struct __sk_buff *skb, struct transit *t)
+{
+	struct exempt_key destination = { .bits = 128 };
+	__u32 *is4;
+
+	if (!t)
+		return REFUSE;
+	/* The host's netfilter rules have translated it. In another realm, answers need that back. */
+	if (!t->key.realm && !bpf_skb_port_space_owner(skb, &t->key.tuple.src, 0))
+		return LEAVE;
+	destination.prefix = t->key.tuple.dst;
+	is4 = bpf_map_lookup_elem(&exempt, &destination);
+	if (is4 && *is4 == t->packet.is4) {
+		if (!t->key.realm)
+			return LEAVE;
+		if (from_backing_address(t))
+			return TRANSLATE;
+	}
+	return bpf_skb_netns_source(skb, &t->key.tuple.dst, &t->flow.to.src) ? REFUSE : TRANSLATE;
+}
+
+static __always_inline bool is_link_local6(const struct in6_addr *ip)
+{
+	return (ip->s6_addr32[0] & bpf_htonl(0xffc00000)) == bpf_htonl(0xfe800000);
+}
+
+__noinline int rule_on_arriving(struct __sk_buff *skb, struct transit *t)
+{
+	const struct netiso_tuple *tuple;
+	__u64 owner;
+
+	if (!t)
+		return REFUSE;
+	tuple = &t->key.tuple;
+	if (ip_is_loopback(&tuple->dst) || is_link_local6(&tuple->src))
+		return LEAVE;
+	t->keeps_port = true;
+	owner = bpf_skb_port_space_owner(skb, &tuple->dst, 0);
+	if (is_pod(owner)) {
+		/* A flow that changes nothing keeps the answer from passing for a new call. */
+		if (t->key.protocol != IPPROTO_UDP && t->key.protocol != IPPROTO_UDPLITE)
+			return LEAVE;
+		deliver_to(t, owner);
+	} else if (owner ? !to_backing_address(t) :
+			   !to_published_port(t) || !bpf_skb_netns_has_addr(skb, &tuple->dst)) {
+		return LEAVE;
+	}
+	/* The pod would take such a caller for itself, the node or a neighbour. */
+	if (ip_is_loopback(&tuple->src) || bpf_skb_port_space_owner(skb, &tuple->src, 0) ||
+	    bpf_skb_netns_has_addr(skb, &tuple->src))
+		return REFUSE;
+	return TRANSLATE;
+}
+
+__noinline int rule_on_local(struct __sk_buff *skb, struct transit *t)
+{
+	const struct netiso_tuple *tuple;
+	bool resolving;
+
+	if (!t)
+		return REFUSE;
+	tuple = &t->key.tuple;
+	/* A pod's call into a range stays in its own realm, where no backing address exists. */
+	if (bpf_skb_port_space_owner(skb, &tuple->dst, 0))
+		return !t->space && to_backing_address(t) ? TRANSLATE : LEAVE;
+	if (!bpf_skb_netns_has_addr(skb, &tuple->dst))
+		return LEAVE;
+
+	resolving = to_resolver(t);
+	/*
+	 * The caller gets a new port, since it may be using its own towards the pod directly. It
+	 * keeps its address wherever that means the same to the pod.
+	 */
+	if (to_published_port(t)) {
+		if (ip_is_loopback(&tuple->src) ||
+		    (t->space && t->key.realm != t->flow.space >> 32))
+			t->flow.to.src = shortcuts[bounded(!t->packet.is4, 2)].gateway;
+		return TRANSLATE;
+	}
+	if (resolving) {
+		t->flow.to.src = ip_loopback(t->packet.is4);
+		return TRANSLATE;
+	}
+	return from_backing_address(t) ? TRANSLATE : LEAVE;
+}
+
+#endif /* NETISO_EDGE_BPF_RULES_H */

@@ -1,0 +1,217 @@
+/* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
+/* What happens to a packet that may belong to a flow. */
+#ifndef NETISO_EDGE_BPF_TRANSLATE_H
+#define NETISO_EDGE_BPF_TRANSLATE_H
+
+#include <linux/if_packet.h>
+
+#include "edge/bpf/opening.h"
+
+#define TCP_PSH 0x08
+#define FRAGMENT_LIFE (2 * SECOND)
+
+struct fragment {
+	struct netiso_tuple to;
+	__u64 space;
+	__u64 seen;
+};
+
+/*
+ * Where the first fragment of a datagram went, with its id in place of the ports. An entry matters
+ * only until the rest have passed, and losing it loses one datagram, as any full queue may.
+ */
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 8192);
+	__type(key, struct flow_key);
+	__type(value, struct fragment);
+} fragments SEC(".maps");
+
+static __always_inline void fragment_key(struct flow_key *key, const struct transit *t)
+{
+	*key = t->key;
+	key->tuple.sport = t->packet.ip.fragment_id >> 16;
+	key->tuple.dport = t->packet.ip.fragment_id;
+}
+
+__noinline int note_first_fragment(struct transit *t, bool translated)
+{
+	struct fragment fragment = {};
+	struct flow_key key;
+
+	if (!t)
+		return 0;
+	fragment_key(&key, t);
+	if (!translated)
+		return (int)bpf_map_delete_elem(&fragments, &key);
+	fragment.to.src = t->flow.to.src;
+	fragment.to.dst = t->flow.to.dst;
+	fragment.space = t->flow.space;
+	fragment.seen = t->now;
+	return (int)bpf_map_update_elem(&fragments, &key, &fragment, BPF_ANY);
+}
+
+__noinline int follow_first_fragment(struct transit *t)
+{
+	struct fragment *first;
+	struct flow_key key;
+
+	if (!t)
+		return REFUSE;
+	fragment_key(&key, t);
+	first = bpf_map_lookup_elem(&fragments, &key);
+	if (!first || (__s64)(t->now - first->seen) > FRAGMENT_LIFE)
+		return LEAVE;
+	t->flow.to = first->to;
+	t->flow.space = first->space;
+	return TRANSLATE;
+}
+
+/* Only the CPU that has a direction's packets writes here, so a lost update is rare and heals. */
+__noinline int note_packet(struct __sk_buff *skb, struct transit *t, struct flow *flow)
+{
+	__u8 flags, carried;
+
+	if (!t || !flow || t->packet.quoted)
+		return 0;
+	flow->seen = t->now;
+	if (t->key.protocol != IPPROTO_TCP) {
+		flow->carried = FLOW_USED;
+		return 0;
+	}
+
+	flags = t->packet.tcp_flags;
+	/* What follows a reset shows that it was forged, and a SYN starts the tuple afresh. */
+	carried = flags & TCP_SYN ? 0 : flow->carried & ~FLOW_RESET;
+	if (flags & TCP_RST)
+		carried |= FLOW_RESET;
+	else if (flags & TCP_ACK)
+		carried |= FLOW_USED;
+	flow->carried = carried | (flags & TCP_FIN ? FLOW_FIN : 0);
+	flow->misses = 0;
+	/* A bare acknowledgement or a reset may come from one of the kernel's own sockets. */
+	if (flags & (TCP_SYN | TCP_PSH | TCP_FIN) && t->key.side != EDGE_ARRIVING)
+		flow->socket = bpf_get_socket_cookie(skb);
+	return 0;
+}
+
+/*
+ * A segment with no SYN can reach only the socket that has its tuple, so it needs no check.
+ * Anything else could reach a later pod at the address, or be meant for a later socket of the host.
+ */
+__noinline int is_stale(struct __sk_buff *skb, struct transit *t, struct flow *flow)
+{
+	if (!t || !flow)
+		return true;
+	if (t->key.protocol == IPPROTO_TCP && !t->packet.quoted && !(t->packet.tcp_flags & TCP_SYN))
+		return false;
+	return !has_its_pods(flow) || (flow->borrowed && has_socket(skb, &t->key));
+}
+
+static __always_inline bool opens(const struct packet *packet)
+{
+	if (packet->quoted)
+		return false;
+	if (packet->protocol == IPPROTO_TCP)
+		return (packet->tcp_flags & (TCP_SYN | TCP_ACK | TCP_RST)) == TCP_SYN;
+	return packet->kind != PACKET_ECHO_REPLY;
+}
+
+/* Returns a ruling. After TRANSLATE, t->flow says how. */
+__noinline int follow_flow(struct __sk_buff *skb, struct transit *t)
+{
+	struct flow *flow;
+	int ruling;
+
+	if (!t)
+		return REFUSE;
+	flow = bpf_map_lookup_elem(&flows, &t->key);
+	if (flow && is_stale(skb, t, flow)) {
+		if (t->packet.quoted)
+			return LEAVE;
+		if (!retire_flow(&t->key, REGARDLESS))
+			return REFUSE;
+		flow = NULL;
+	}
+	if (!flow) {
+		ruling = opens(&t->packet) ? open_flow(skb, t) : LEAVE;
+		if (ruling != TRANSLATE)
+			return ruling;
+		flow = bpf_map_lookup_elem(&flows, &t->key);
+		if (!flow)
+			return REFUSE;
+	}
+	t->flow.to = flow->to;
+	t->flow.space = flow->space;
+	note_packet(skb, t, flow);
+	return TRANSLATE;
+}
+
+/* A pod's link is not the host's, so its broadcasts and multicasts stay off that. */
+static __always_inline bool is_for_group(struct __sk_buff *skb, const struct packet *packet)
+{
+	const __u8 *ip = packet->ip.dst.s6_addr;
+	__u8 hardware = 0;
+
+	if (packet->ip.offset == ETH_HLEN)
+		bpf_skb_load_bytes(skb, 0, &hardware, 1);
+	if (hardware == 0xff)
+		return true;
+	return packet->is4 ? ip[12] >> 4 == 0xe || packet->ip.dst.s6_addr32[3] == ~0U :
+			     ip[0] == 0xff;
+}
+
+/* Returns a ruling. */
+static __always_inline int judge_packet(struct __sk_buff *skb, struct transit *t)
+{
+	const struct packet *packet = &t->packet;
+	int ruling;
+
+	if (t->key.side == EDGE_LEAVING && is_for_group(skb, packet))
+		return REFUSE;
+	/* A bridge shows its ports' frames here first, and those that are the host's again. */
+	if (t->key.side == EDGE_ARRIVING && (t->space || skb->pkt_type != PACKET_HOST))
+		return LEAVE;
+	if (t->key.side == EDGE_LOCAL && t->space &&
+	    (ip_is_loopback(&packet->tuple.src) || ip_is_loopback(&packet->tuple.dst)))
+		return LEAVE;
+
+	if (packet->kind == PACKET_OPAQUE)
+		return LEAVE;
+	if (packet->kind == PACKET_LATER_FRAGMENT)
+		return follow_first_fragment(t);
+	ruling = follow_flow(skb, t);
+	if (packet->ip.fragmented)
+		note_first_fragment(t, ruling == TRANSLATE);
+	return ruling;
+}
+
+/* Returns a verdict. What is left alone in a tenant's realm, the kernel keeps there. */
+__noinline int translate(struct __sk_buff *skb, __u32 side)
+{
+	const struct sk_buff *kernel = kernel_skb(skb);
+	__u32 zero = 0;
+	struct transit *t = bpf_map_lookup_elem(&transits, &zero);
+	int ruling;
+
+	/* A device that moves to another namespace takes its programs along. */
+	if (!t || kernel->dev->nd_net.net->net_cookie != node.netns_cookie ||
+	    packet_parse(skb, &t->packet))
+		return VERDICT_NEXT;
+	t->space = kernel->port_space;
+	t->now = bpf_ktime_get_coarse_ns();
+	t->key.tuple = t->packet.tuple;
+	t->key.realm = t->space >> 32;
+	t->key.protocol = t->packet.protocol;
+	t->key.side = side;
+
+	ruling = judge_packet(skb, t);
+	if (ruling == LEAVE)
+		return VERDICT_NEXT;
+	if (ruling == REFUSE || packet_rewrite(skb, &t->packet, &t->flow.to) ||
+	    bpf_skb_set_port_space(skb, t->flow.space))
+		return VERDICT_DROP;
+	return VERDICT_NEXT;
+}
+
+#endif /* NETISO_EDGE_BPF_TRANSLATE_H */

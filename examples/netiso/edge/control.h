@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
+/* Reaching the edge's pinned programs and maps, with no libbpf. */
+#ifndef NETISO_EDGE_CONTROL_H
+#define NETISO_EDGE_CONTROL_H
+
+#include "edge/tables.h"
+#include "pod/pod.h"
+
+#define EDGE_PINS BPFFS_ROOT "/netiso-edge"
+
+/* Links come and go with devices and needs, so they are pinned apart from the object. */
+#define EDGE_LINKS BPFFS_ROOT "/netiso-edge-links"
+
+/* Held to change publications or reserved ports. No pod can have this name. */
+#define PORTS_LOCK "/ports"
+
+/* These return a descriptor, or -1. */
+int edge_program(const char *name);
+int edge_map(const char *name);
+
+/* Returns 0, or -1 with errno set. */
+int edge_call(int control_fd, enum edge_operation operation, struct edge_request *request);
+
+/* Each attaches programs that the host should not pay for until they are needed. */
+int edge_cover_loopback(void);
+int edge_guard_ports(void);
+
+typedef int publication_visitor(const struct publication_key *key, const struct publication *value,
+				const struct netiso_pod *pod, void *data);
+
+/* Visits until one returns something other than 0. The pod is NULL where it has gone. */
+int publications_for_each(publication_visitor *visit, void *data);
+
+#endif /* NETISO_EDGE_CONTROL_H */

@@ -1,0 +1,14 @@
+# SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+syscallbpf_add_bpf(netiso_edge edge/bpf/edge.bpf.c INCLUDE_DIRECTORIES .)
+syscallbpf_add_bpf(netiso_capture edge/bpf/capture.bpf.c INCLUDE_DIRECTORIES .)
+
+target_sources(netiso_pod PRIVATE edge/control.c edge/publish.c edge/reserved.c)
+target_sources(netisod PRIVATE
+	edge/capture.c edge/devices.c edge/exempt.c edge/install.c edge/report.c edge/resolver.c
+	edge/sweep.c)
+target_link_libraries(netisod PRIVATE netiso_edge netiso_capture)
+
+if(SYSCALLBPF_TESTS)
+	add_executable(netiso-round-trip edge/cost/round_trip.c)
+	target_compile_definitions(netiso-round-trip PRIVATE _GNU_SOURCE=)
+endif()

@@ -1,0 +1,271 @@
+# SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+"""What the edge promises beyond the reference: published ports, the resolver, firewalls."""
+
+import contextlib
+import socket
+import subprocess
+from pathlib import Path
+from socket import AF_INET, AF_INET6, SOCK_DGRAM, SOCK_STREAM
+
+import pytest
+from harness import outside
+from harness.command import failure, holdings, inspect, netiso, start, wait_until
+from harness.outside import PUBLISHED, ROUTER, UPLINK, call, converse, firewall, pod
+from harness.traffic import ANY, LOOPBACK, families, kinds, refusal
+
+RESERVED = Path("/proc/sys/net/ipv4/ip_local_reserved_ports")
+RESOLV_CONF = Path("/etc/resolv.conf")
+PASSING = ("10.244.201.20", "fd00:10:244::b:20")
+
+
+@pytest.fixture(scope="module")
+def shared_world(node):
+    with outside.pods("default") as world, pod("red", "--tenant=red", addresses=PASSING) as red:
+        world.red = red
+        world.places += (red,)
+        yield world
+
+
+@pytest.fixture
+def w(shared_world):
+    yield shared_world
+    shared_world.close_sockets()
+
+
+@families
+@kinds
+def test_the_host_and_every_pod_reach_a_published_port(w, family, kind):
+    server = outside.published_server(w, family, kind)
+    node = w.host.addresses[family]
+    for caller, address, seen in [
+        (w.host, LOOPBACK[family], node),
+        (w.client, UPLINK[family], w.client.addresses[family]),
+        (w.web, node, w.web.addresses[family]),
+        (w.red, UPLINK[family], node),
+    ]:
+        assert call(caller, family, kind, (address, PUBLISHED), server) == seen
+    for address in LOOPBACK[family], w.web.addresses[family]:
+        assert refusal(w.client, family, kind, (address, PUBLISHED)) == "ECONNREFUSED"
+
+
+@kinds
+def test_the_host_cannot_take_a_published_port_but_a_pod_has_its_own(w, kind):
+    taken = [(AF_INET, "0.0.0.0"), (AF_INET, "127.0.0.1"), (AF_INET6, "::1")]
+    for family, address in *taken, (AF_INET6, "::"), (AF_INET6, "::ffff:127.0.0.1"):
+        sock = w.host.socket(family, kind)
+        sock.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
+        assert sock.bind((address, PUBLISHED)) == "EADDRINUSE"
+    w.client.server(AF_INET, kind, ("", PUBLISHED))
+
+
+def test_a_port_published_at_one_address_is_there_alone_and_goes_with_its_pod(w, port):
+    with pod("brief", f"--publish=127.0.0.1:{port}:80", addresses=PASSING) as brief:
+        server = brief.server(AF_INET, SOCK_STREAM, ("", 80))
+        assert inspect("brief")["published"] == [f"127.0.0.1:{port}:80/tcp"]
+        call(w.host, AF_INET, SOCK_STREAM, ("127.0.0.1", port), server)
+        for caller in w.router, w.client, w.host:
+            assert refusal(caller, AF_INET, SOCK_STREAM, (UPLINK[AF_INET], port)) == "ECONNREFUSED"
+        for family in AF_INET, AF_INET6:
+            assert w.host.socket(family).bind((ANY[family], port)) == "EADDRINUSE"
+        for family, kind in (AF_INET6, SOCK_STREAM), (AF_INET, SOCK_DGRAM):
+            w.host.server(family, kind, (ANY[family], port))
+    server = w.host.server(AF_INET, SOCK_STREAM, ("", port))
+    assert call(w.host, AF_INET, SOCK_STREAM, ("127.0.0.1", port), server) == "127.0.0.1"
+
+
+def test_a_taken_port_is_an_error_that_leaves_nothing(w, port):
+    w.host.server(AF_INET6, SOCK_DGRAM, ("::1", port + 1))
+    before = holdings()
+    for second, cause in [
+        (f"{port + 1}:53/UDP", f"[::]:{port + 1}/udp: the host is using that port"),
+        (f"127.0.0.1:{PUBLISHED}:80", f"pod web has published 0.0.0.0:{PUBLISHED}/tcp"),
+        (f"{port}:81", "pod twice has published"),
+        ("203.0.113.99:80:80", "the host has no such address"),
+        (f"{PASSING[0]}:80:80", "the host has no such address"),
+    ]:
+        ports = f"--publish={port}:80", f"--publish={second}"
+        assert cause in failure("run", "--name=twice", *ports, "true")
+    assert "no address of that family" in failure(
+        "run", "--ip=10.244.201.99", "--publish=[::1]:80:80", "true"
+    )
+    assert holdings() == before
+    w.host.server(AF_INET, SOCK_STREAM, ("", port))
+
+
+def test_a_malformed_publication_names_its_fault():
+    for text, cause in {
+        "80": "expected [ADDR:]HOST:POD",
+        "0:80": '"0" is not a port',
+        "80:65536": '"65536" is not a port',
+        "80:+80": '"+80" is not a port',
+        ":80": '"" is not a port',
+        "80:80/sctp": "tcp or udp",
+        "::1:80:80": "brackets",
+        "localhost:80:80": "not an IP address",
+        "224.0.0.1:80:80/udp": "multicast",
+        "1" * 300 + ":80": "expected",
+    }.items():
+        assert cause in failure("run", f"--publish={text}", "true")
+
+
+def test_ephemeral_ports_that_the_edge_uses_are_reserved_until_down(no_node):
+    ephemeral = RESERVED.with_name("ip_local_port_range")
+    usual = ephemeral.read_text()
+    RESERVED.write_text("50000-50001\n")
+    ephemeral.write_text("32768 62000")
+    try:
+        netiso("up")
+        start("vpn", "--publish=51820:51820/udp", "--publish=50000:80", "--publish=8080:80")
+        assert RESERVED.read_text() == "50000-50001,51820,61000-62000\n"
+        netiso("down", "--force")
+        assert RESERVED.read_text() == "50000-50001\n"
+        assert not list(Path("/sys/fs/bpf").glob("netiso*"))
+    finally:
+        RESERVED.write_text("\n")
+        ephemeral.write_text(usual)
+
+
+@contextlib.contextmanager
+def resolv_conf(place, text, expected):
+    def replace(content):
+        RESOLV_CONF.with_suffix(".new").write_bytes(content)
+        RESOLV_CONF.with_suffix(".new").replace(RESOLV_CONF)
+
+    def read():
+        with open("/etc/resolv.conf") as file:
+            return file.read()
+
+    usual = RESOLV_CONF.read_bytes()
+    replace(text.encode())
+    try:
+        wait_until(lambda: place.quietly(read) == expected)
+        yield
+    finally:
+        replace(usual)
+
+
+def test_names_resolve_through_a_resolver_on_the_hosts_loopback(w):
+    dnsmasq = "dnsmasq -kRh -C/dev/null -x/run/dnsmasq.pid -z -a127.0.0.53 -A/x.test/192.0.2.7"
+    with (
+        subprocess.Popen(dnsmasq.split()) as server,
+        contextlib.ExitStack() as stack,
+    ):
+        stack.callback(server.terminate)
+        wait_until(lambda: w.host.socket(AF_INET).connect(("127.0.0.53", 53)) is None)
+        for option in "edns0", "use-vc":
+            text = f"nameserver {{}}\noptions {option}\n"
+            with resolv_conf(w.client, text.format("127.0.0.53"), text.format("10.244.0.1")):
+                for place in w.client, w.red:
+                    assert place(lambda: socket.gethostbyname("x.test")) == "192.0.2.7"
+
+
+@families
+@kinds
+def test_the_resolver_is_all_that_a_pod_reaches_of_the_hosts_loopback(w, family, kind, port):
+    messy = (
+        "\ufeffnameserver\t127.0.0.1 # ours\r\n\r\n; note\r\nnameserver 127.0.0.2\r\n"
+        "nameserver ::1\r\nnameserver 192.0.2.53\r\nsearch x.test"
+    )
+    clean = (
+        "nameserver 10.244.0.1\nnameserver fd00:10:244::1\nnameserver 192.0.2.53\nsearch x.test\n"
+    )
+    resolver, other = (w.host.server(family, kind, (LOOPBACK[family], n)) for n in (53, port))
+    node = w.host.addresses[family]
+    with resolv_conf(w.client, messy, clean):
+        for place in w.client, w.red:
+            assert call(place, family, kind, (node, 53), resolver) == LOOPBACK[family]
+            for address in (node, port), (LOOPBACK[family], 53), (UPLINK[family], 53):
+                assert refusal(place, family, kind, address) == "ECONNREFUSED"
+    assert not other.has_input()
+
+
+@families
+def test_no_pod_can_use_anothers_way_back(w, family, port):
+    server = w.router.server(family, SOCK_DGRAM, (ANY[family], port))
+    client = w.client.socket(family, SOCK_DGRAM)
+    client.sendto(b"x", (ROUTER[family], port))
+    translated = server.recvfrom(1)[1][:2]
+    for place in w.web, w.red:
+        sock = place.server(family, SOCK_DGRAM, (ANY[family], port))
+        assert (sock.connect(translated), sock.send(b"y")) == (None, 1)
+        assert sock.recv(1) == "ECONNREFUSED"
+    assert not client.has_input()
+
+
+@pytest.mark.parametrize("tenant", ["default", "blue"])
+def test_a_reused_address_inherits_no_flow(w, tenant, port):
+    server = w.router.server(AF_INET, SOCK_DGRAM, ("", port))
+    with pod("first", f"--tenant={tenant}", addresses=PASSING) as first:
+        sock = first.server(AF_INET, SOCK_DGRAM, ("", port))
+        translated = converse(sock, (ROUTER[AF_INET], port), server, SOCK_DGRAM)
+    with pod("second", f"--tenant={tenant}", addresses=PASSING) as second:
+        sock = second.server(AF_INET, SOCK_DGRAM, ("", port))
+        assert (server.connect(translated), server.send(b"late")) == (None, 4)
+        assert server.recv(1) == "ECONNREFUSED"
+        assert not sock.has_input()
+
+
+@pytest.mark.parametrize("callee", ["host", "router"])
+def test_what_a_pod_wrote_last_arrives_after_it_has_gone(w, callee, port):
+    def write_until_full(sock):
+        sock.setblocking(False)
+        return sock.send(bytes(1 << 22))
+
+    place = getattr(w, callee)
+    server = place.server(AF_INET, SOCK_STREAM, ("", port))
+    server.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+    with pod("hasty", "--tenant=hasty", addresses=PASSING) as hasty:
+        sock = hasty.socket(AF_INET)
+        sock.connect((place.addresses[AF_INET], port))
+        written = hasty(write_until_full, sock)
+    assert written > 16384
+    assert place(lambda s: len(s.makefile("rb").read()), server.accept()[0]) == written
+
+
+def test_a_port_that_the_host_binds_later_is_the_hosts(w, port):
+    server = w.router.server(AF_INET, SOCK_DGRAM, ("", port))
+    client, address = w.client.socket(AF_INET, SOCK_DGRAM), (ROUTER[AF_INET], port)
+    translated = converse(client, address, server, SOCK_DGRAM)
+    latecomer = w.host.server(AF_INET, SOCK_DGRAM, ("", translated[1]))
+    assert converse(latecomer, address, server, SOCK_DGRAM) == translated
+    assert converse(client, address, server, SOCK_DGRAM) != translated
+
+
+@families
+@kinds
+def test_a_caller_with_a_route_is_answered_from_the_address_it_called(w, family, kind, port):
+    hidden = inspect("red")["backing"][family == AF_INET6]
+    routes = "10.244.0.0/15" if family == AF_INET else "fd00:10::/32"
+    outside.configure(w.router, f"ip route add {routes} via {UPLINK[family]}")
+    try:
+        for place, address in (w.client, w.client.addresses[family]), (w.red, hidden):
+            server = place.server(family, kind, (ANY[family], port))
+            assert call(w.router, family, kind, (address, port), server) == ROUTER[family]
+    finally:
+        outside.configure(w.router, f"ip route del {routes}")
+
+
+STRICT = """chain input { type filter hook input priority 0; policy drop;
+    ct state invalid drop; ct state established,related accept; iif lo accept;
+    icmpv6 type { nd-neighbor-solicit, nd-neighbor-advert } accept; th dport 80 accept; }
+chain forward { type filter hook forward priority 0; policy drop; }
+chain output { type filter hook output priority 0; ct state invalid drop; }
+"""
+MASQUERADE = "chain nat { type nat hook postrouting priority 100; oifname uplink masquerade; }"
+
+
+@pytest.mark.parametrize("rules", [STRICT, STRICT + MASQUERADE], ids=["filter", "nat"])
+@families
+def test_all_of_it_works_beside_a_stateful_firewall(w, rules, family, port):
+    with firewall(rules):
+        for kind in SOCK_STREAM, SOCK_DGRAM:
+            greeting = bytes(1000 if kind == SOCK_STREAM else 4000)
+            for callee in w.router, w.host:
+                server = callee.server(family, kind, (ANY[family], port))
+                for place in w.client, w.red:
+                    address = callee.addresses[family], port
+                    converse(place.socket(family, kind), address, server, kind, greeting)
+            assert refusal(w.red, family, kind, (ROUTER[family], port + 1)) == "ECONNREFUSED"
+            server = outside.published_server(w, family, kind)
+            for caller, address in (w.router, UPLINK), (w.host, LOOPBACK), (w.red, UPLINK):
+                call(caller, family, kind, (address[family], PUBLISHED), server)
