@@ -40,6 +40,7 @@ add_dependencies(netiso netisod)
 include(edge/edge.cmake)
 include(runtime/runtime.cmake)
 include(cluster/cluster.cmake)
+include(kubernetes/kubernetes.cmake)
 
 target_sources(netisod PRIVATE events/command.c events/describe.c events/notices.c events/ring.c)
 include(policy/policy.cmake)

@@ -162,6 +162,13 @@ static int apply_store(struct settings *settings)
 		if (set_text(store, "endpoints", OPTION_ETCD, given(OPTION_ETCD)))
 			return -1;
 	}
+	if (given(OPTION_KUBERNETES)) {
+		if (given(OPTION_ETCD))
+			return fail("a cluster is in --etcd or in --kubernetes, not in both");
+		store = json_pack("{ss sb}", "kind", "kubernetes", "forwards", true);
+		if (apply_path(store, "credentials", OPTION_KUBERNETES))
+			return -1;
+	}
 	if (!store)
 		return fail("a cluster needs --etcd");
 	settings->store = store;

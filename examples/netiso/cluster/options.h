@@ -10,6 +10,7 @@ enum {
 	OPTION_ETCD_CA,
 	OPTION_ETCD_CERT,
 	OPTION_ETCD_KEY,
+	OPTION_KUBERNETES,
 	OPTION_NODE_IP,
 	OPTION_NODE_PREFIX,
 	OPTION_TRANSPORT,
@@ -24,6 +25,7 @@ enum {
 	{ "etcd-ca", required_argument, NULL, OPTION_ETCD_CA }, \
 	{ "etcd-cert", required_argument, NULL, OPTION_ETCD_CERT }, \
 	{ "etcd-key", required_argument, NULL, OPTION_ETCD_KEY }, \
+	{ "kubernetes", required_argument, NULL, OPTION_KUBERNETES }, \
 	{ "node-ip", required_argument, NULL, OPTION_NODE_IP }, \
 	{ "node-prefix", required_argument, NULL, OPTION_NODE_PREFIX }, \
 	{ "transport", required_argument, NULL, OPTION_TRANSPORT }, \

@@ -15,6 +15,7 @@ static const struct kind {
 	struct store *(*open)(const json_t *options);
 } kinds[] = {
 	{ "etcd", etcd_store_open },
+	{ "kubernetes", kubernetes_store_open },
 };
 
 struct store *settings_open_store(const struct settings *settings)

@@ -57,5 +57,6 @@ struct store_ops {
  * why it returns NULL.
  */
 struct store *etcd_store_open(const json_t *options);
+struct store *kubernetes_store_open(const json_t *options);
 
 #endif /* NETISO_CLUSTER_STORE_H */

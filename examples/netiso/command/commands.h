@@ -24,6 +24,7 @@ int command_logs(int argc, char **argv);
 int command_capture(int argc, char **argv);
 int command_rm(int argc, char **argv);
 int command_adopt(int argc, char **argv);
+int command_kubernetes(int argc, char **argv);
 
 struct netiso_pod;
 struct node;

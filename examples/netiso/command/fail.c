@@ -6,9 +6,18 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+#define MAX_MESSAGE 1200
+
+static _Thread_local char escaped[4 * MAX_MESSAGE];
+
+const char *last_failure(void)
+{
+	return escaped;
+}
+
 void report_failure(const char *format, ...)
 {
-	char message[1200], escaped[4 * sizeof(message)], *end = escaped;
+	char message[MAX_MESSAGE], *end = escaped;
 	int saved = errno;
 	va_list args;
 

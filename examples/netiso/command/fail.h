@@ -11,6 +11,9 @@
  */
 __attribute__((format(printf, 1, 2))) void report_failure(const char *format, ...);
 
+/* The message of this thread's last failure, for those who must pass it on. */
+const char *last_failure(void);
+
 #define fail(...) (report_failure(__VA_ARGS__), -1)
 
 #endif /* NETISO_FAIL_H */

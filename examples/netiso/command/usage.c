@@ -17,7 +17,8 @@ static const struct usage {
 	  " [--pod-cidr CIDR]... [--backing-cidr CIDR]... [--no-masquerade CIDR]... [--foreground]\n"
 	  "          [--etcd URL[,URL]... --node-ip ADDR [--transport direct|vxlan|fast]\n"
 	  "           [--etcd-ca FILE] [--etcd-cert FILE --etcd-key FILE]\n"
-	  "           [--node-prefix BITS] [--fast-ports FIRST-LAST] [--mtu BYTES]]",
+	  "           [--node-prefix BITS] [--fast-ports FIRST-LAST] [--mtu BYTES]]\n"
+	  "          [--kubernetes DIR, in place of --etcd]",
 	  "Set the node up, or upgrade it under running pods, and start its agent." },
 	{ "run",
 	  " [--name N] [--tenant T] [--ip ADDR]... [--hostname H] [--user U] [--detach]\n"
@@ -37,6 +38,8 @@ static const struct usage {
 	{ "metrics", "", "Print the counters of policies and events, for Prometheus." },
 	{ "rm", " [--timeout SECONDS] NAME...",
 	  "End pods with SIGTERM, then SIGKILL after 10 seconds, and delete their logs." },
+	{ "kubernetes", " [-- OPTION OF UP...]",
+	  "For the DaemonSet: install netiso on the node, and keep its pods' policies current." },
 	{ "down", " [--force]", "Undo \"up\". With --force, kill the pods first." },
 	{ "doctor", "", "Check the kernel, the mounts, the programs, the routes and the agent." },
 	{},

@@ -13,4 +13,5 @@ add_dependencies(netiso netiso-runc)
 
 if(SYSCALLBPF_INSTALL OR PROJECT_IS_TOP_LEVEL)
 	install(TARGETS netiso-runc)
+	install(FILES man/netiso-runc.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 endif()

@@ -14,7 +14,7 @@ from harness import worlds  # noqa: E402
 from harness.command import STATE, netiso  # noqa: E402
 
 # Each of these has a suite of its own.
-collect_ignore = ["long", "policy"]
+collect_ignore = ["kubernetes", "long", "policy"]
 
 # A closed connection keeps its port for a minute, so no two tests use the same.
 ports = itertools.count(2000, 10)

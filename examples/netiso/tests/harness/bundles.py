@@ -9,7 +9,7 @@ from pathlib import Path
 from harness.command import TIMEOUT
 
 CONTAINER_PINS = Path("/sys/fs/bpf/netiso-containers")
-APPLETS = "cat chmod echo hostname httpd id ip ls mkdir nc nslookup ping sh sleep touch wget"
+APPLETS = "cat chmod echo hostname httpd id ip ls mkdir printf sh sleep timeout wget"
 # What containerd and Docker grant unasked.
 CAPABILITIES = [
     f"CAP_{name}"
