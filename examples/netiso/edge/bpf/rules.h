@@ -108,7 +108,9 @@ __noinline int rule_on_leaving(struct __sk_buff *skb, struct transit *t)
 		if (from_backing_address(t))
 			return TRANSLATE;
 	}
-	return bpf_skb_netns_source(skb, &t->key.tuple.dst, &t->flow.to.src) ? REFUSE : TRANSLATE;
+	if (bpf_skb_netns_source(skb, &t->key.tuple.dst, &t->flow.to.src, sizeof(t->flow.to.src)))
+		return REFUSE;
+	return TRANSLATE;
 }
 
 static __always_inline bool is_link_local6(const struct in6_addr *ip)

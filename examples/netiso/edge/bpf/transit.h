@@ -43,7 +43,7 @@ struct net_device {
 } __attribute__((preserve_access_index));
 
 extern int bpf_skb_netns_source(struct __sk_buff *skb, const struct in6_addr *destination,
-				struct in6_addr *source) __ksym;
+				void *source, __u32 size) __ksym;
 extern bool bpf_skb_netns_has_addr(struct __sk_buff *skb, const struct in6_addr *ip) __ksym;
 
 static __always_inline bool is_pod(__u64 owner)
