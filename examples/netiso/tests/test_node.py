@@ -38,10 +38,11 @@ def ip(*arguments):
 
 
 def host_state():
+    spaces = Path("/proc/net/port_spaces")
     return (
         ip("address"),
         ip("route", "show", "table", "all"),
-        Path("/proc/net/port_spaces").read_text(),
+        spaces.read_text() if spaces.exists() else "",
         Path("/proc/mounts").read_text(),
         [path.exists() for path in (PARENT, PINS, STATE)],
     )
