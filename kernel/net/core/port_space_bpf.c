@@ -30,6 +30,30 @@ static int change_table(int (*op)(struct net *, const struct in6_addr *, u64),
 	return op(net, &copy, arg);
 }
 
+/*
+ * A source that changes in tc comes too late for IPsec, so refuse one for which
+ * a policy would apply. Consumes @dst.
+ */
+static int check_no_transform(const struct sk_buff *skb, struct dst_entry *dst,
+			      struct flowi *fl, union flowi_uli *ports)
+{
+	struct dst_entry *chosen;
+	struct flow_keys keys;
+	bool plain;
+
+	skb_flow_dissect_flow_keys(skb, &keys, FLOW_DISSECTOR_F_STOP_AT_ENCAP);
+	fl->flowi_proto = keys.basic.ip_proto;
+	ports->ports.sport = keys.ports.src;
+	ports->ports.dport = keys.ports.dst;
+
+	chosen = xfrm_lookup(dev_net(skb->dev), dst, fl, NULL, 0);
+	if (IS_ERR(chosen))
+		return -EPERM;
+	plain = chosen == dst && !dst_xfrm(dst);
+	dst_release(chosen);
+	return plain ? 0 : -EPERM;
+}
+
 static int route_source4(const struct sk_buff *skb, const struct in6_addr *to,
 			 struct in6_addr *from)
 {
@@ -42,9 +66,8 @@ static int route_source4(const struct sk_buff *skb, const struct in6_addr *to,
 
 	if (IS_ERR(rt))
 		return PTR_ERR(rt);
-	ip_rt_put(rt);
 	ipv6_addr_set_v4mapped(fl4.saddr, from);
-	return 0;
+	return check_no_transform(skb, &rt->dst, flowi4_to_flowi(&fl4), &fl4.uli);
 }
 
 static int route_source6(const struct sk_buff *skb, const struct in6_addr *to,
@@ -60,9 +83,8 @@ static int route_source6(const struct sk_buff *skb, const struct in6_addr *to,
 	dst = ipv6_stub->ipv6_dst_lookup_flow(dev_net(skb->dev), NULL, &fl6, NULL);
 	if (IS_ERR(dst))
 		return PTR_ERR(dst);
-	dst_release(dst);
 	*from = fl6.saddr;
-	return 0;
+	return check_no_transform(skb, dst, flowi6_to_flowi(&fl6), &fl6.uli);
 }
 
 __bpf_kfunc_start_defs();
@@ -157,7 +179,8 @@ __bpf_kfunc u64 bpf_skb_port_space_owner(struct __sk_buff *ctx,
  *
  * Unlike bpf_fib_lookup(), this works where forwarding is off.
  *
- * Return: 0, -EINVAL for another size, or the error of routing.
+ * Return: 0, -EPERM if an IPsec policy would apply to the packet with that
+ * source, -EINVAL for another size, or the error of routing.
  */
 __bpf_kfunc int bpf_skb_netns_source(struct __sk_buff *ctx,
 				     const struct in6_addr *daddr,
