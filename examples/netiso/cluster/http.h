@@ -18,6 +18,7 @@ struct http_request {
 	const char *headers[3]; /* whole lines, or NULL */
 	const json_t *body; /* or NULL */
 	int seconds; /* for all of it */
+	int connect_seconds; /* or 0 for a few, which suits a caller that has other servers to try */
 	/* Makes the answer a stream of one value a line. Anything but 0 ends it. */
 	int (*each)(json_t *value, void *data);
 	void *data;

@@ -8,7 +8,7 @@
 
 #include "cluster/http.h"
 
-#define REQUEST_SECONDS 60
+#define REQUEST_SECONDS 90
 #define MAX_TOKEN 16384
 #define MAX_URL 8192
 #define PAGE "500"
@@ -69,6 +69,8 @@ static int send_request(struct api *api, struct http_request request, json_t **a
 		return explain(api, "out of memory");
 
 	request.url = url;
+	/* A node that starts many pods at once can be slow over the handshake. */
+	request.connect_seconds = REQUEST_SECONDS;
 	request.headers[0] = token;
 	request.headers[1] = strcmp(request.method, "PATCH") ?
 				     "Content-Type: application/json" :

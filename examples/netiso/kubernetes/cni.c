@@ -70,14 +70,22 @@ static struct record_path record_path(const struct call *call)
 	return path;
 }
 
+static long long version_of(const json_t *object)
+{
+	return strtoll(string_at(object, "metadata", "resourceVersion"), NULL, 10);
+}
+
 /* From here on, the pod's policy is kept current. */
 static int record(const struct call *call)
 {
-	char text[sizeof(call->namespace) + sizeof(call->name) + sizeof(call->uid)];
 	struct record_path path = record_path(call);
+	long long newest = 0;
+	char text[128];
 
-	snprintf(text, sizeof(text), "%s/%s/%.63s", call->namespace, call->name,
-		 string_at(call->object, "metadata", "uid"));
+	for_each(policy, call->world.policies)
+		newest = version_of(policy) > newest ? version_of(policy) : newest;
+	snprintf(text, sizeof(text), "%.63s %lld %lld", string_at(call->object, "metadata", "uid"),
+		 version_of(call->object), newest);
 	unlink(path.text);
 	return symlink(text, path.text) ? fail("%s: %m", path.text) : 0;
 }
@@ -174,19 +182,22 @@ static int choose_options(struct call *call, struct command_line *line)
 	return 0;
 }
 
-/* Peers are looked up later, for all pods at once. Until then the policy only allows less. */
+/* Other pods and Services are looked up later, for all pods at once, and are closed until then. */
 static int look_up(struct call *call)
 {
-	char policies[256];
+	struct world *world = &call->world;
 
 	api_init(&call->api, KUBERNETES_DIRECTORY);
-	snprintf(policies, sizeof(policies), NETWORKING "/namespaces/%s/networkpolicies?",
-		 call->namespace);
 	call->object = api_get(&call->api, "/api/v1/namespaces/%s/pods/%s", call->namespace,
 			       call->name);
-	call->world.policies = call->object ? api_list(&call->api, policies, NULL) : NULL;
-	if (!call->world.policies)
+	world->policies = call->object ? rules_list_policies(&call->api, call->namespace) : NULL;
+	if (!world->policies)
 		return fail("%s", call->api.error);
+	if (first_selecting(world->policies, call->object)) {
+		world->service_ranges = rules_list_service_ranges(&call->api);
+		if (!world->service_ranges)
+			return fail("%s", call->api.error);
+	}
 	if (*call->uid && strcmp(call->uid, string_at(call->object, "metadata", "uid")))
 		return fail("the API has another pod named %s", call->name);
 	return 0;

@@ -13,6 +13,7 @@
 #include "kubernetes/mirror.h"
 #include "kubernetes/rules.h"
 #include "pod/containers.h"
+#include "policy/editions.h"
 #include "policy/policy.h"
 
 enum {
@@ -29,6 +30,8 @@ static struct {
 	struct mirror *policies, *local_pods;
 	/* These span the cluster, and so start only once a NetworkPolicy selects a pod here. */
 	struct mirror *peers[PEER_MIRRORS];
+	json_t *service_ranges; /* these seldom change, and are listed again when thorough */
+	long long policies_version, pods_version; /* of the copies that are being enforced */
 	unsigned long generation;
 	struct timespec sandboxes_changed;
 	json_t *memory; /* by pod: "applied", the text in force; "named"; and the last "warning" */
@@ -154,16 +157,30 @@ static void stop(const struct subject *subject)
 	containers_end(subject->pod.name, 0);
 }
 
+static bool has_policy(const struct netiso_pod *pod)
+{
+	struct source source = {};
+	int found = source_of_pod(pod, &source);
+
+	free(source.text);
+	return found > 0;
+}
+
 static void enforce_network_policies(const struct subject *subject, struct world *world)
 {
-	struct world without_peers = { .policies = world->policies };
+	struct world without_peers = { .policies = world->policies,
+				       .service_ranges = world->service_ranges };
 
 	if (rules_check_one_kind(world, subject->object)) {
 		stop(subject);
 		return;
 	}
-	if (!add_peers(world))
+	/* While the cluster is being listed, an open pod is closed and any other is left alone. */
+	if (!add_peers(world)) {
+		if (!has_policy(&subject->pod) && apply(subject, &without_peers))
+			stop(subject);
 		return;
+	}
 	if (!apply(subject, world)) {
 		json_object_del(subject->memory, "warning");
 		return;
@@ -191,19 +208,38 @@ static void enforce_one(const struct subject *subject, struct world *world, bool
 		json_object_del(subject->memory, "warning");
 }
 
-static const json_t *find_object(const json_t *local_pods, DIR *sandboxes, const char *name)
+/* The copies are behind what the pod started with, so this asks the API itself. */
+static void enforce_afresh(struct subject subject, struct world *world, const char *uid)
 {
-	char record[512] = "";
-	const char *uid;
+	json_t *object = api_get(&self.api, "/api/v1/namespaces/%s/pods/%s",
+				 namespace_of(subject.object), name_of(subject.object));
+	json_t *copies = world->policies;
 
-	if (readlinkat(dirfd(sandboxes), name, record, sizeof(record) - 1) < 0)
-		return NULL;
-	uid = strrchr(record, '/');
+	world->policies = object ? rules_list_policies(&self.api, namespace_of(object)) : NULL;
+	subject.object = object;
+	if (world->policies && !strcmp(string_at(object, "metadata", "uid"), uid))
+		enforce_one(&subject, world, false);
+	json_decref(world->policies);
+	json_decref(object);
+	world->policies = copies;
+}
+
+static void enforce_recorded(struct subject subject, char *record, struct world *world,
+			     const json_t *local_pods, bool thorough)
+{
+	const char *uid = strsep(&record, " ");
+	bool behind = !record || strtoll(record, &record, 10) > self.pods_version ||
+		      strtoll(record, NULL, 10) > self.policies_version;
+
 	for_each(object, local_pods) {
-		if (uid && !strcmp(string_at(object, "metadata", "uid"), uid + 1))
-			return object;
+		if (strcmp(string_at(object, "metadata", "uid"), uid))
+			continue;
+		subject.object = object;
+		if (behind)
+			enforce_afresh(subject, world, uid);
+		else
+			enforce_one(&subject, world, thorough);
 	}
-	return NULL;
 }
 
 static void enforce_all(struct node *node, struct world *world, const json_t *local_pods,
@@ -215,18 +251,35 @@ static void enforce_all(struct node *node, struct world *world, const json_t *lo
 
 	while (sandboxes && (entry = readdir(sandboxes))) {
 		struct subject subject = { .node = node };
+		char record[128] = "";
 
-		subject.object = find_object(local_pods, sandboxes, entry->d_name);
-		if (!subject.object || pod_find(node, entry->d_name, &subject.pod) <= 0)
+		if (readlinkat(dirfd(sandboxes), entry->d_name, record, sizeof(record) - 1) < 0 ||
+		    pod_find(node, entry->d_name, &subject.pod) <= 0)
 			continue;
 		subject.memory = json_incref(at(self.memory, entry->d_name)) ?: json_object();
 		json_object_set_new(memory, entry->d_name, subject.memory);
-		enforce_one(&subject, world, thorough);
+		enforce_recorded(subject, record, world, local_pods, thorough);
 	}
 	if (sandboxes)
 		closedir(sandboxes);
 	json_decref(self.memory);
 	self.memory = memory;
+}
+
+static json_t *service_ranges(bool refresh)
+{
+	json_t *ranges;
+
+	if (self.service_ranges && !refresh)
+		return self.service_ranges;
+	ranges = rules_list_service_ranges(&self.api);
+	if (!ranges) {
+		report_failure("%s", self.api.error);
+		return self.service_ranges;
+	}
+	json_decref(self.service_ranges);
+	self.service_ranges = ranges;
+	return ranges;
 }
 
 void enforce(struct node *node, bool thorough)
@@ -243,7 +296,10 @@ void enforce(struct node *node, bool thorough)
 	self.generation = generation;
 	self.sandboxes_changed = sandboxes.st_mtim;
 
+	self.policies_version = mirror_version(self.policies);
+	self.pods_version = mirror_version(self.local_pods);
 	world.policies = mirror_items(self.policies);
+	world.service_ranges = service_ranges(thorough && json_array_size(world.policies));
 	local_pods = mirror_items(self.local_pods);
 	if (world.policies && local_pods)
 		enforce_all(node, &world, local_pods, thorough);

@@ -170,14 +170,14 @@ static int switch_release(const struct installer *self)
 }
 
 /* The RuntimeClass sends pods only to nodes with this label. */
-static int label_node(struct installer *self)
+static int label_node(struct installer *self, bool ready)
 {
-	json_t *patch = json_pack("{s{s{ss}}}", "metadata", "labels", READY_LABEL, "true");
+	json_t *patch = json_pack("{s{s{ss?}}}", "metadata", "labels", READY_LABEL,
+				  ready ? "true" : NULL);
+	int status = api_call(&self->api, "PATCH", patch, NULL, "/api/v1/nodes/%s",
+			      self->node_name);
 
-	if (api_call(&self->api, "PATCH", patch, NULL, "/api/v1/nodes/%s", self->node_name) !=
-	    API_OK)
-		return fail("%s", self->api.error);
-	return 0;
+	return status == API_OK ? 0 : fail("%s", self->api.error);
 }
 
 static int serve(const struct installer *self)
@@ -214,9 +214,14 @@ int command_kubernetes(int argc, char **argv)
 	next_option(argc, argv, none, true);
 	setlinebuf(stdout);
 	api_init(&self.api, KUBERNETES_DIRECTORY);
-	if (look_around(&self) || enter_host(self.containerd) || copy_files(&self) ||
-	    bring_up(&self, argc - optind, argv + optind) || switch_release(&self) ||
-	    containerd_configure(self.containerd) || label_node(&self))
+	if (look_around(&self) || enter_host(self.containerd) || copy_files(&self))
+		return -1;
+	if (bring_up(&self, argc - optind, argv + optind) || switch_release(&self) ||
+	    containerd_configure(self.containerd)) {
+		label_node(&self, false);
+		return -1;
+	}
+	if (label_node(&self, true))
 		return -1;
 	return serve(&self);
 }

@@ -16,6 +16,7 @@
 struct mirror {
 	struct follower follower;
 	json_t *objects; /* by NAMESPACE/NAME; an object never changes once it is here */
+	long long version; /* up to which they are current */
 	atomic_bool has_tried;
 };
 
@@ -38,7 +39,7 @@ static json_t *essence(const json_t *object)
 {
 	json_t *metadata = only(at(object, "metadata"), "name", "namespace", "uid", "labels");
 	json_t *spec = only(at(object, "spec"), "podSelector", "policyTypes", "ingress", "egress",
-			    "hostNetwork", "clusterIPs", "ports");
+			    "hostNetwork", "clusterIPs", "externalIPs", "ports");
 	json_t *result = only(object, "ports"), *containers = json_array();
 	json_t *endpoints = json_array();
 
@@ -51,7 +52,8 @@ static json_t *essence(const json_t *object)
 			    only(at(object, "metadata", "annotations"), POLICY_ANNOTATION));
 	json_object_set_new(result, "metadata", metadata);
 	json_object_set_new(result, "spec", spec);
-	json_object_set_new(result, "status", only(at(object, "status"), "phase", "podIPs"));
+	json_object_set_new(result, "status",
+			    only(at(object, "status"), "phase", "podIPs", "loadBalancer"));
 	json_object_set_new(result, "endpoints", endpoints);
 	return result;
 }
@@ -78,6 +80,7 @@ static void listed(struct follower *follower, const json_t *items)
 	pthread_mutex_lock(&lock);
 	json_decref(mirror->objects);
 	mirror->objects = objects;
+	mirror->version = strtoll(follower->version, NULL, 10);
 	pthread_mutex_unlock(&lock);
 	generation++;
 }
@@ -89,6 +92,7 @@ static void changed(struct follower *follower, const json_t *object, bool delete
 	struct key key = key_of(object);
 
 	pthread_mutex_lock(&lock);
+	mirror->version = strtoll(follower->version, NULL, 10);
 	if (deleted) {
 		json_object_del(mirror->objects, key.text);
 		generation++;
@@ -149,6 +153,16 @@ json_t *mirror_items(struct mirror *mirror)
 		json_array_append(items, object);
 	pthread_mutex_unlock(&lock);
 	return items;
+}
+
+long long mirror_version(struct mirror *mirror)
+{
+	long long version;
+
+	pthread_mutex_lock(&lock);
+	version = mirror->version;
+	pthread_mutex_unlock(&lock);
+	return version;
 }
 
 bool mirror_has_tried(struct mirror *mirror)

@@ -13,6 +13,9 @@ struct mirror *mirror_start(const char *path);
 /* Its objects as an array, for the caller to free, or NULL until they have been listed. */
 json_t *mirror_items(struct mirror *mirror);
 
+/* A later mirror_items() has every change up to this resourceVersion. */
+long long mirror_version(struct mirror *mirror);
+
 /* Whether listing has been tried, with or without success. */
 bool mirror_has_tried(struct mirror *mirror);
 

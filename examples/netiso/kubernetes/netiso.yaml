@@ -31,7 +31,7 @@ rules:
     resources: [namespaces, pods, services]
     verbs: [get, list, watch]
   - apiGroups: [networking.k8s.io]
-    resources: [networkpolicies]
+    resources: [networkpolicies, servicecidrs]
     verbs: [list, watch]
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]
@@ -76,6 +76,49 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: netiso}
 subjects:
   - {kind: ServiceAccount, name: netiso, namespace: netiso}
 ---
+# Roles cannot say "its own", so this holds each node's token to its own label and Lease.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: netiso
+spec:
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [nodes], operations: [UPDATE]}
+      - apiGroups: [coordination.k8s.io]
+        apiVersions: [v1]
+        resources: [leases]
+        operations: [CREATE, UPDATE, DELETE]
+  matchConditions:
+    - name: netiso
+      expression: request.userInfo.username == "system:serviceaccount:netiso:netiso"
+  variables:
+    - name: node
+      expression: request.userInfo.extra["authentication.kubernetes.io/node-name"][0]
+  validations:
+    - message: netiso may change only its own node's Lease
+      expression: >-
+        request.resource.resource != "leases" ||
+        [object, oldObject].all(l, l == null || l.spec.holderIdentity == variables.node)
+    - message: netiso may change only its own Node's label netiso/ready
+      expression: >-
+        request.resource.resource != "nodes" ||
+        object.metadata.name == variables.node && object.spec == oldObject.spec &&
+        object.metadata.?annotations == oldObject.metadata.?annotations &&
+        object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences &&
+        object.metadata.?finalizers == oldObject.metadata.?finalizers &&
+        [object, oldObject].all(n, n.metadata.?labels.orValue({}).all(key,
+          key == "netiso/ready" ||
+          object.metadata.?labels[?key] == oldObject.metadata.?labels[?key]))
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: netiso
+spec:
+  policyName: netiso
+  validationActions: [Deny]
+---
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -98,8 +141,12 @@ spec:
       containers:
         - name: netiso
           image: localhost/netiso:0.1.0
-          # Options of "netiso up". The range must lie apart from the cluster's pods and Services.
-          args: [--pod-cidr=10.246.0.0/16]
+          # Options of "netiso up".
+          args:
+            # For netiso's pods. It must lie apart from the cluster's other pods and its Services.
+            - --pod-cidr=10.246.0.0/16
+            # The range of the cluster's other pods.
+            - --no-masquerade=10.244.0.0/16
           env:
             - name: NODE_NAME
               valueFrom: {fieldRef: {fieldPath: spec.nodeName}}

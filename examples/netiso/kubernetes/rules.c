@@ -11,6 +11,19 @@
 #define POLICY_KEY "policy.yaml"
 #define MAX_OBJECT_NAME 253
 
+json_t *rules_list_policies(struct api *api, const char *namespace)
+{
+	char path[256];
+
+	snprintf(path, sizeof(path), NETWORKING "/namespaces/%s/networkpolicies?", namespace);
+	return api_list(api, path, NULL);
+}
+
+json_t *rules_list_service_ranges(struct api *api)
+{
+	return api_list(api, NETWORKING "/servicecidrs?", NULL);
+}
+
 static const char *named_policy(const json_t *object)
 {
 	return json_string_value(at(object, "metadata", "annotations", POLICY_ANNOTATION));

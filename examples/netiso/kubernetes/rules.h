@@ -7,7 +7,10 @@
 #include "kubernetes/translate.h"
 #include "pod/pod.h"
 
-/* For each of netiso's pods, a link of that name to "NAMESPACE/NAME/UID". */
+/*
+ * For each of netiso's pods, a link of that name to "UID POD_VERSION POLICIES_VERSION". These are
+ * the newest resourceVersions that its first policy was made from, and no older may replace it.
+ */
 #define SANDBOXES KUBERNETES_DIRECTORY "/pods"
 
 #define NETWORKING "/apis/networking.k8s.io/v1"
@@ -16,6 +19,10 @@ struct rules {
 	char label[384];
 	char *text; /* the caller's to free; NULL if the pod is not restricted */
 };
+
+/* These return an array from the API, for the caller to free, or NULL. */
+json_t *rules_list_policies(struct api *api, const char *namespace);
+json_t *rules_list_service_ranges(struct api *api);
 
 /* A pod has one policy, so it cannot have both kinds. */
 int rules_check_one_kind(const struct world *world, const json_t *object);

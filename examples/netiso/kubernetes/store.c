@@ -134,6 +134,8 @@ static int choose(struct kubernetes *self, const json_t *leases, struct member *
 		index = layout_index(layout, &other.ranges[0]);
 		taken[index] = true;
 		if (!strcmp(holder_of(lease), self->node)) {
+			/* A peer that cannot reach the API still uses the old key. */
+			memcpy(member->key, other.key, sizeof(member->key));
 			layout_assign(layout, index, member);
 			return 0;
 		}

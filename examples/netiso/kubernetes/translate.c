@@ -14,6 +14,7 @@ struct grant {
 	struct netiso_range peers;
 	const char *protocol; /* "tcp" or "udp", or NULL for all traffic */
 	int first_port, last_port;
+	bool is_pod;
 };
 
 /* One direction of one pod. */
@@ -95,7 +96,7 @@ static void grant_named_port(struct side *side, const struct netiso_range *peers
 			if (json_equal(at(declared, "name"), at(port, "port")) &&
 			    !strcmp(protocol_of(declared) ?: "", protocol_of(port)))
 				add_grant(side, (struct grant){ *peers, protocol_of(port), number,
-								number });
+								number, false });
 		}
 	}
 }
@@ -129,6 +130,8 @@ static void grant_named_port_within(struct side *side, const struct netiso_range
 static void grant_ports(struct side *side, const struct netiso_range *peers, const json_t *ports,
 			const json_t *peer)
 {
+	size_t before = side->count;
+
 	if (!json_array_size(ports))
 		add_grant(side, (struct grant){ .peers = *peers });
 	for_each(port, ports) {
@@ -138,13 +141,15 @@ static void grant_ports(struct side *side, const struct netiso_range *peers, con
 		if (!protocol_of(port))
 			continue;
 		if (!json_is_string(at(port, "port")))
-			add_grant(side,
-				  (struct grant){ *peers, protocol_of(port), first ?: 1, last });
+			add_grant(side, (struct grant){ *peers, protocol_of(port), first ?: 1, last,
+							false });
 		else if (!side->egress || peer)
 			grant_named_port(side, peers, port, side->egress ? peer : side->pod);
 		else
 			grant_named_port_within(side, peers, port);
 	}
+	while (peer && before < side->count)
+		side->grants[before++].is_pod = true;
 }
 
 /* An exception is no denial, since another rule may allow it. So the block is cut up instead. */
@@ -247,15 +252,31 @@ const json_t *first_selecting(const json_t *policies, const json_t *pod)
 	return NULL;
 }
 
+static bool has_port(const struct grant *grant, const struct grant *call)
+{
+	return !grant->protocol ||
+	       (!strcmp(grant->protocol, call->protocol) && grant->first_port <= call->first_port &&
+		call->first_port <= grant->last_port);
+}
+
 static bool is_granted(const struct side *side, const struct grant *call)
+{
+	for (size_t i = 0; i < side->count; i++) {
+		if (covers(&side->grants[i].peers, &call->peers) &&
+		    has_port(&side->grants[i], call))
+			return true;
+	}
+	return false;
+}
+
+/* Whether an address block grants some part of @call. */
+static bool is_touched(const struct side *side, const struct grant *call)
 {
 	for (size_t i = 0; i < side->count; i++) {
 		const struct grant *grant = &side->grants[i];
 
-		if (covers(&grant->peers, &call->peers) &&
-		    (!grant->protocol || (!strcmp(grant->protocol, call->protocol) &&
-					  grant->first_port <= call->first_port &&
-					  call->first_port <= grant->last_port)))
+		if (!grant->is_pod && has_port(grant, call) &&
+		    (covers(&grant->peers, &call->peers) || covers(&call->peers, &grant->peers)))
 			return true;
 	}
 	return false;
@@ -299,15 +320,32 @@ static void count_endpoints(const struct side *side, const json_t *slice, struct
 	}
 }
 
-/* A call is judged before kube-proxy picks an endpoint, so all of them have to be allowed. */
-static void judge_service_port(const struct side *side, const json_t *slices, const json_t *port,
-			       const char *address, json_t *rules)
+/* Whether the pod may call anything in the family of @range. */
+static bool is_unrestricted(const struct side *side, const struct netiso_range *range)
 {
-	int number = number_at(port, "port");
-	struct grant call = { {}, protocol_of(port), number, number };
+	for (size_t i = 0; i < side->count; i++) {
+		const struct grant *grant = &side->grants[i];
+
+		if (!grant->protocol && !range_length(&grant->peers) &&
+		    covers(&grant->peers, range))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * A call is judged before kube-proxy picks an endpoint, so all of them have to be allowed. That
+ * opens a cluster address. Any other way to the Service has to be allowed for itself too.
+ */
+static void judge_way(const struct side *side, const json_t *slices, const json_t *port,
+		      const char *cidr, bool is_cluster_address, json_t *rules)
+{
+	int number = number_at(port, cidr && strchr(cidr, '/') ? "nodePort" : "port");
+	struct grant call = { {}, protocol_of(port), number, number, false };
 	struct count count = {};
 
-	if (!call.protocol || !read_cidr(address, &call.peers))
+	if (!number || !call.protocol || !read_cidr(cidr, &call.peers) ||
+	    is_unrestricted(side, &call.peers))
 		return;
 	for_each(slice, slices) {
 		for_each(target, at(slice, "ports")) {
@@ -318,8 +356,24 @@ static void judge_service_port(const struct side *side, const json_t *slices, co
 				count_endpoints(side, slice, onward, &count);
 		}
 	}
-	if ((count.granted || count.refused) && is_granted(side, &call) != !count.refused)
+	if (count.refused ? is_touched(side, &call) : count.granted && is_cluster_address)
 		add_rule(rules, &call, !count.refused);
+}
+
+static void judge_service(const struct side *side, const json_t *service, const json_t *slices,
+			  json_t *rules)
+{
+	for_each(port, at(service, "spec", "ports")) {
+		for_each(address, at(service, "spec", "clusterIPs"))
+			judge_way(side, slices, port, json_string_value(address), true, rules);
+		for_each(address, at(service, "spec", "externalIPs"))
+			judge_way(side, slices, port, json_string_value(address), false, rules);
+		for_each(balancer, at(service, "status", "loadBalancer", "ingress"))
+			judge_way(side, slices, port, string_at(balancer, "ip"), false, rules);
+		/* A node port is open on every node, whatever its addresses. */
+		judge_way(side, slices, port, "0.0.0.0/0", false, rules);
+		judge_way(side, slices, port, "::/0", false, rules);
+	}
 }
 
 /* NAMESPACE to SERVICE to its slices. */
@@ -345,16 +399,20 @@ static void judge_services(const struct side *side, json_t *rules)
 {
 	json_t *index = index_slices(side->world->slices);
 
-	for_each(service, side->world->services) {
-		const json_t *slices = at(index, namespace_of(service), name_of(service));
+	for_each(service, side->world->services)
+		judge_service(side, service, at(index, namespace_of(service), name_of(service)),
+			      rules);
+	json_decref(index);
+	/* An address block must not open the Services that are not known yet. */
+	for_each(range, side->world->service_ranges) {
+		for_each(cidr, at(range, "spec", "cidrs")) {
+			struct grant all = {};
 
-		for_each(address, at(service, "spec", "clusterIPs")) {
-			for_each(port, at(service, "spec", "ports"))
-				judge_service_port(side, slices, port, json_string_value(address),
-						   rules);
+			if (read_cidr(json_string_value(cidr), &all.peers) &&
+			    !is_unrestricted(side, &all.peers))
+				add_rule(rules, &all, false);
 		}
 	}
-	json_decref(index);
 }
 
 static void translate_side(struct side *side, const json_t *local, json_t *result)
@@ -373,8 +431,12 @@ static void translate_side(struct side *side, const json_t *local, json_t *resul
 	json_object_set_new(at(result, "default"), key,
 			    json_string(side->isolated ? "deny" : "allow"));
 	if (side->isolated) {
-		for_each(address, at(local, key))
-			grant_cidr(side, json_string_value(address), NULL, NULL);
+		for_each(address, at(local, key)) {
+			struct grant own = { .is_pod = true };
+
+			if (read_cidr(json_string_value(address), &own.peers))
+				add_grant(side, own);
+		}
 		if (side->egress)
 			judge_services(side, rules);
 		for (size_t i = 0; i < side->count; i++)

@@ -5,9 +5,10 @@
 
 #include "kubernetes/object.h"
 
-/* Arrays of the API's objects. Leaving any but the first out only allows less. */
+/* Arrays of the API's objects. Those after the first two may be left out, at a cost in access. */
 struct world {
 	json_t *policies;
+	json_t *service_ranges; /* ServiceCIDRs */
 	json_t *namespaces;
 	json_t *pods;
 	json_t *services;

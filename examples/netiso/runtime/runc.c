@@ -49,15 +49,25 @@ static int prepare(char **command, const char *self)
 		return fail("a container cannot be restored into a pod");
 	if (strcmp(*command, "create") && strcmp(*command, "run"))
 		return 0;
-	for (char **word = command + 1; *word; word++) {
-		if (is_among(*word, "|help|h|") && !strchr(*word, '='))
-			return 0;
-		if (!is_among(*word, "|bundle|b|"))
+	for (char **word = command + 1; *word && strcmp(*word, "--"); word++) {
+		const char *option = *word, *value = strchr(option, '=');
+
+		if (*option != '-' ||
+		    is_among(option, "|detach|d|keep|no-subreaper|no-pivot|no-new-keyring|"))
 			continue;
-		if (strchr(*word, '='))
-			bundle = strchr(*word, '=') + 1;
-		else if (word[1])
-			bundle = *++word;
+		if (is_among(option, "|help|h|") && !value)
+			return 0;
+		if (!is_among(option,
+			      "|bundle|b|console-socket|pid-file|pidfd-socket|preserve-fds|"))
+			return fail("netiso-runc does not know runc's option %s", option);
+		if (!value && !word[1])
+			return fail("%s needs a value", option);
+		value = value ? value + 1 : *++word;
+		/* runc sorts its arguments before it reads them, and might not agree. */
+		if (*value == '-')
+			return fail("%s: write \"./%s\"", option, value);
+		if (is_among(option, "|bundle|b|"))
+			bundle = value;
 	}
 	return bundle_convert(*bundle ? bundle : ".", self);
 }

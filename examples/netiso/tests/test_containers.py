@@ -181,6 +181,14 @@ def test_a_cgroup_is_adopted_only_if_it_is_one_containers(node):
     assert "needs a process id" in failure("adopt", "web")
 
 
+@pytest.mark.parametrize(
+    "options", [["--pid-file", "-h"], ["--pid-file", "-b=/"], ["--novel", "x"]]
+)
+def test_a_command_line_that_runc_might_read_differently_is_refused(runtime, options):
+    done = runtime("run", "-b", runtime.bundle("unclear", "echo started"), *options, "unclear")
+    assert (done.returncode, done.stdout) == (125, "")
+
+
 def test_converting_a_bundle_keeps_the_rest_of_it(runtime):
     def unlimited(config):
         config["process"]["rlimits"][0]["hard"] = 2**64 - 1

@@ -138,13 +138,16 @@ def random_world(dice):
     pods = [pod(number) for number in range(1, 7)]
     endpoints = [{"addresses": addresses(one)[:1]} for one in dice.sample(pods, 2)]
     home = {"name": "web", "namespace": "m", "labels": {"kubernetes.io/service-name": "web"}}
-    service = {"clusterIPs": ["10.96.0.5"], "ports": [{"port": 8000, "protocol": "TCP"}]}
+    service = {"clusterIPs": ["10.96.0.5"], "externalIPs": ["192.0.2.7"]}
+    service["ports"] = [{"port": 8000, "nodePort": 30000, "protocol": "TCP"}]
+    status = {"loadBalancer": {"ingress": [{"ip": "192.0.2.8"}]}}
     return {
         "pod": pods[0],
         "pods": pods,
         "namespaces": [{"metadata": metadata(name)} for name in "mn"],
         "policies": some(policy, 4),
-        "services": [{"metadata": home, "spec": service}],
+        "services": [{"metadata": home, "spec": service, "status": status}],
+        "service_ranges": [{"spec": {"cidrs": ["10.96.0.0/16"]}}],
         "slices": [{"metadata": home, "ports": [{"port": 80}], "endpoints": endpoints}],
         "local": {"ingress": ["10.1.0.200"], "egress": []},
     }
@@ -169,6 +172,15 @@ def test_a_service_is_open_exactly_if_all_its_endpoints_are():
         behind = [one["addresses"][0] for one in world["slices"][0]["endpoints"]]
         allowed = [meaning(world, "egress", address, "tcp", 80) for address in behind]
         assert verdict(policy, "egress", "10.96.0.5", "tcp", 8000) == all(allowed), world
+        for way in (
+            ("192.0.2.7", "tcp", 8000),
+            ("192.0.2.8", "tcp", 8000),
+            ("10.9.9.9", "tcp", 30000),
+        ):
+            expected = all(allowed) and meaning(world, "egress", *way)
+            assert verdict(policy, "egress", *way) == expected, (world, way)
+        if not all(allowed):
+            assert not verdict(policy, "egress", "10.96.0.6", "tcp", 8000), "an unknown Service"
         outcomes.add(sum(allowed))
     assert outcomes == {0, 1, 2}
 

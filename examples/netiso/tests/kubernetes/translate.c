@@ -9,9 +9,9 @@ int main(void)
 	json_t *input;
 
 	while ((input = json_loadf(stdin, JSON_DISABLE_EOF_CHECK, NULL))) {
-		struct world world = { at(input, "policies"), at(input, "namespaces"),
-				       at(input, "pods"), at(input, "services"),
-				       at(input, "slices") };
+		struct world world = { at(input, "policies"),	at(input, "service_ranges"),
+				       at(input, "namespaces"), at(input, "pods"),
+				       at(input, "services"),	at(input, "slices") };
 		json_t *policy = translate(&world, at(input, "pod"), at(input, "local"));
 
 		json_dumpf(policy, stdout, JSON_COMPACT);

@@ -10,14 +10,19 @@ from control_plane import eventually
 from objects import thing
 
 
+def token_of(plane, node):
+    binding = ["--bound-object-kind=Node", f"--bound-object-name={node}"]
+    return plane.kubectl("create", "token", "netiso", "-n", "netiso", *binding)
+
+
 @pytest.fixture(scope="module")
 def store(plane, tmp_path_factory):
     """Starts the test program as a given node."""
     objects = json.loads(plane.kubectl("apply", "-f", MANIFEST, "--dry-run=client", "-o", "json"))
     plane.apply(*(one for one in objects["items"] if one["kind"] != "DaemonSet"))
-    token = plane.kubectl("create", "token", "netiso", "-n", "netiso")
 
-    def start(node, address, *operation, ranges=("10.246.0.0/22",), token=token):
+    def start(node, address, *operation, ranges=("10.246.0.0/22",), token=None):
+        token = token or token_of(plane, node)
         folder = tmp_path_factory.mktemp(node)
         files = {"node": node, "namespace": "netiso", "token": token}
         files["server"] = f"https://127.0.0.1:{plane.port}\r\n"
@@ -91,3 +96,20 @@ def test_a_follower_hears_of_nodes_that_come_leave_and_are_deleted(plane, store,
 
 def test_a_refusal_by_the_api_is_passed_on(store):
     assert "HTTP 401" in answer(store("stranger", "192.0.2.1", "join", token="wrong"))
+
+
+def test_a_nodes_token_changes_only_its_own_label_and_lease(plane, store, nodes):
+    own, other = nodes[:2]
+    token = token_of(plane, own)
+
+    def refusal(*arguments):
+        return plane.attempt("--token", token, *arguments).stderr
+
+    eventually(lambda: "only its own" in refusal("label", "node", other, "--overwrite", "a=b"))
+    assert "only its own" in refusal("label", "node", other, "netiso/ready=true")
+    assert "only its own" in refusal("label", "node", own, "zone=best")
+    assert "only its own" in refusal("taint", "node", own, "a=b:NoSchedule")
+    assert not refusal("label", "node", own, "netiso/ready=true")
+    assert not refusal("label", "node", own, "netiso/ready-")
+    answer(store(other, "192.0.2.2", "join"))
+    assert "only its own" in refusal("delete", "lease", "-n", "netiso", "10-246-2-0-24")
