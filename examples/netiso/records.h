@@ -84,6 +84,11 @@ struct netiso_pod {
 	char hostname[NETISO_MAX_HOSTNAME + 8];
 };
 
+/* See node/view.h. The alias is an IPv4 address that stands for the link in socket options. */
+#define NETISO_VIEW "/run/netiso-view"
+#define NETISO_LINK "netiso-link"
+#define NETISO_LINK_ALIAS 0x7ffffffe
+
 /* Constants of the loaded programs. Devices are numbered as stat() does it. */
 struct netiso_node {
 	__u64 netns_cookie;
@@ -95,6 +100,8 @@ struct netiso_node {
 	__u32 uts_ino;
 	__u32 has_ipv6;
 	__u32 mtu; /* that a pod's eth0 shows, or 0 for Ethernet's */
+	__u32 view_sysfs_dev;
+	__u32 link_index; /* of NETISO_LINK */
 	__u32 range_count;
 	struct netiso_range ranges[NETISO_MAX_RANGES];
 	struct netiso_range backing[2]; /* as in the state file */

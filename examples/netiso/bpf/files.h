@@ -9,65 +9,17 @@
 
 #include "filesystems.h"
 #include "hostname.h"
+#include "nesting.h"
 #include "procnet.h"
 #include "resolver.h"
 
-/* A longer path in /proc or /sys is refused. */
-#define MAX_PATH 320
-#define MAX_PID_DIGITS 7
-
-/* The start of what is left of a path. */
-struct rest {
-	char text[48];
-};
-
-#define is(rest, literal) (!bpf_strncmp((rest)->text, sizeof(literal), literal))
-#define starts(rest, literal) (!bpf_strncmp((rest)->text, sizeof(literal) - 1, literal))
-
-/* Drops @count bytes, fewer than the size, from the start of @rest. */
-__noinline int advance(struct rest *rest, __u64 count)
-{
-	char copy[2 * sizeof(*rest)] = {};
-
-	if (!rest || count >= sizeof(*rest))
-		return 0;
-	__builtin_memcpy(copy, rest, sizeof(*rest));
-	return (int)bpf_probe_read_kernel(rest, sizeof(*rest), copy + count);
-}
-
-#define skip(rest, literal) (starts(rest, literal) && !advance(rest, sizeof(literal) - 1))
-
-/* Drops a leading "/1234". Returns whether there was one. */
-__noinline int skip_pid(struct rest *rest)
-{
-	__u32 end = 1;
-
-	if (!rest)
-		return 0;
-	while (end <= MAX_PID_DIGITS && rest->text[end] >= '0' && rest->text[end] <= '9')
-		end++;
-	return end > 1 && !advance(rest, end);
-}
-
-/* @name follows /proc/PID/net/. */
+/* @name follows /proc/PID/net. */
 __noinline int judge_proc_net(struct bpf_cgroup_syscall_open_resolved *ctx, struct rest *name)
 {
-	struct netiso_pod *pod = pod_of(current_tag());
-
-	/* An object does not say whose namespace it shows, so a nested one gets nothing. */
-	if (!name || !pod || writes(ctx) || !in_node_netns(ctx))
-		return -EACCES;
-	if (is(name, "dev"))
-		supply_dev(ctx);
-	else if (is(name, "arp"))
-		supply_arp(ctx);
-	else if (is(name, "if_inet6"))
-		supply_if_inet6(ctx, pod);
-	else if (is(name, "route") || is(name, "ipv6_route"))
-		supply_routes(ctx, pod, name->text[0] == 'r');
-	else
-		return -EACCES;
-	return 0;
+	if (!name || !name->text[0] || is_nested_object(ctx))
+		return ALLOW;
+	advance(name, 1);
+	return writes(ctx) ? -EACCES : supply_proc_net(ctx, name);
 }
 
 /* @name follows /proc/sys/net/. These settings govern the pod's sockets, so it may read them. */
@@ -76,82 +28,89 @@ __noinline int judge_net_sysctl(struct bpf_cgroup_syscall_open_resolved *ctx, st
 	/* What only root may read is a key. */
 	if (!name || !(ctx->obj_mode & 0004))
 		return -EACCES;
-	if (!skip(name, "ipv4/") && !skip(name, "ipv6/") && !skip(name, "mpls/"))
-		return starts(name, "netfilter/nf_conntrack_count") ? -EACCES : ALLOW;
-	if (!skip(name, "conf") && !skip(name, "neigh"))
-		return ALLOW;
-
-	/* The entries here are named after the host's devices. */
-	if (!name->text[0])
-		return -EACCES;
-	if (name->text[0] != '/')
-		return ALLOW;
-	if (!skip(name, "/all") && !skip(name, "/default") && !skip(name, "/lo"))
-		return -ENOENT;
-	return !name->text[0] || name->text[0] == '/' ? ALLOW : -ENOENT;
+	if (is(name, "ipv4/ping_group_range"))
+		return supply_text(ctx, "0\t2147483647\n");
+	return is(name, "netfilter/nf_conntrack_count") ? supply_text(ctx, "0\n") : ALLOW;
 }
 
-__noinline int read_path_start(struct bpf_cgroup_syscall_open_resolved *ctx, struct rest *start)
+__noinline int read_object_path(struct bpf_cgroup_syscall_open_resolved *ctx, struct rest *start)
 {
-	char path[MAX_PATH] = {};
-
-	if (!start || bpf_syscall_object_path(ctx, path, sizeof(path), BPF_SYSCALL_PATH_IN_FS) < 0)
-		return -EACCES;
-	__builtin_memcpy(start, path, sizeof(*start));
-	return 0;
+	return start ? read_path_start(ctx, start) : -EINVAL;
 }
 
 __noinline int judge_proc(struct bpf_cgroup_syscall_open_resolved *ctx)
 {
 	struct rest path = {};
+	int area;
 
-	if (read_path_start(ctx, &path))
+	if (read_object_path(ctx, &path) < 0)
 		return -EACCES;
-	if (skip_pid(&path)) {
-		if (skip(&path, "/task") && !skip_pid(&path))
-			return ALLOW;
-		return skip(&path, "/net/") ? judge_proc_net(ctx, &path) : ALLOW;
-	}
+	area = enter_proc_area(&path);
+	if (area == PROC_PROCESS)
+		return ALLOW;
+	if (area == PROC_NET)
+		return judge_proc_net(ctx, &path);
+	if (area != PROC_OTHER && is_nested_object(ctx))
+		return ALLOW;
 	/* core_pattern alone would run a pod's program on the host. */
 	if (writes(ctx))
 		return -EROFS;
-	if (skip(&path, "/sys/net/"))
-		return judge_net_sysctl(ctx, &path);
-	return is(&path, "/sys/kernel/hostname") ? supply_hostname(ctx) : ALLOW;
+	if (area == PROC_OTHER)
+		return is(&path, "/sys/kernel/hostname") ? supply_hostname(ctx) : ALLOW;
+	return area == PROC_SYS_NET ? judge_net_sysctl(ctx, &path) : -EACCES;
 }
 
-struct scan {
-	char path[MAX_PATH + 8];
-	bool found;
-};
-
-static long find_net(__u32 at, struct scan *scan)
+__noinline int supply_hardware_address(struct bpf_cgroup_syscall_open_resolved *ctx)
 {
-	__u64 offset = at;
-	const char *text;
+	struct netiso_pod *pod = pod_of(current_tag());
+	union hardware_address mac;
 
-	barrier_var(offset);
-	if (offset >= MAX_PATH)
-		return 1;
-	text = scan->path + offset;
-	scan->found = text[0] == '/' && text[1] == 'n' && text[2] == 'e' && text[3] == 't' &&
-		      (!text[4] || text[4] == '/');
-	return scan->found;
+	if (!pod)
+		return -EACCES;
+	mac = interface_hardware(pod, ETH0);
+	return supply_line(ctx, "%02x:%02x:%02x:%02x:%02x:%02x\n", mac.bytes[0], mac.bytes[1],
+			   mac.bytes[2], mac.bytes[3], mac.bytes[4], mac.bytes[5]);
 }
 
-/* Every network device lies in a directory called "net", as does the list in /sys/class. */
-__noinline int judge_sysfs(struct bpf_cgroup_syscall_open_resolved *ctx)
+__noinline int supply_number(struct bpf_cgroup_syscall_open_resolved *ctx, __u32 number)
+{
+	return supply_line(ctx, "%u\n", number);
+}
+
+/* One device stands for the eth0 of every pod, so what is particular to a pod is supplied. */
+__noinline int judge_view(struct bpf_cgroup_syscall_open_resolved *ctx)
+{
+	struct rest path = {};
+
+	if (read_object_path(ctx, &path) < 0)
+		return -EACCES;
+	if (!skip(&path, "/devices/virtual/net/eth0/"))
+		return ALLOW;
+	if (starts(&path, "statistics/"))
+		return supply_number(ctx, 0);
+	if (is(&path, "mtu"))
+		return supply_number(ctx, interface_mtu(ETH0));
+	/* A loaded tunnel driver puts a device of its own into each new namespace, ahead of eth0. */
+	if (is(&path, "ifindex"))
+		return supply_number(ctx, ETH0);
+	return is(&path, "address") ? supply_hardware_address(ctx) : ALLOW;
+}
+
+__noinline int is_network_device(struct bpf_cgroup_syscall_open_resolved *ctx)
 {
 	struct scan scan = {};
-	int length;
 
+	return scan_sysfs_path(ctx, &scan) < 0 || scan.found;
+}
+
+__noinline int judge_sysfs(struct bpf_cgroup_syscall_open_resolved *ctx)
+{
 	if (writes(ctx))
 		return -EROFS;
-	length = bpf_syscall_object_path(ctx, scan.path, MAX_PATH, BPF_SYSCALL_PATH_IN_FS);
-	if (length < 0)
-		return -EACCES;
-	bpf_loop(length, find_net, &scan, 0);
-	return scan.found ? -EACCES : ALLOW;
+	/* The rest of the view's sysfs would be a way round what a container's runtime masks. */
+	if (syscallbpf_get(ctx, obj_dev) == node.view_sysfs_dev)
+		return is_network_device(ctx) ? judge_view(ctx) : -EACCES;
+	return !is_network_device(ctx) || is_nested_object(ctx) ? ALLOW : -EACCES;
 }
 
 /* A detached pod's own log is its /dev/stdout. */

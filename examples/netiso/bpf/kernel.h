@@ -107,6 +107,9 @@ struct socket {
 
 extern int bpf_sk_set_port_space(struct sock *sk, __u64 tag) __ksym;
 extern __u64 bpf_sk_port_space(const struct sock *sk) __ksym;
+extern int bpf_sk_default_multicast_if(struct sock *sk, int ifindex) __ksym;
+extern void *bpf_cast_to_kern_ctx(void *ctx) __ksym;
+extern void *bpf_rdonly_cast(const void *object, __u32 type) __ksym;
 extern int bpf_port_space_reserve(const struct in6_addr *prefix, __u32 len) __ksym;
 extern int bpf_port_space_release(const struct in6_addr *prefix, __u32 len) __ksym;
 extern int bpf_port_space_assign(const struct in6_addr *addr, __u64 tag) __ksym;

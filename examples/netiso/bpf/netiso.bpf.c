@@ -7,6 +7,7 @@
 #include "files.h"
 #include "hostname.h"
 #include "ioctls.h"
+#include "lookups.h"
 #include "netlink.h"
 #include "options.h"
 #include "sockets.h"

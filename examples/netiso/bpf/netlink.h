@@ -8,6 +8,7 @@
 
 #include "rtnetlink.h"
 #include "shadow.h"
+#include <bpf/bpf_core_read.h>
 
 /* The low bits of an rtnetlink type say whether it is a query. */
 #define RTM_KIND_MASK 3
@@ -33,9 +34,14 @@ static __always_inline int query(struct bpf_cgroup_syscall_netlink *ctx, struct 
 		return get_addresses(ctx, request, pod);
 	case RTM_GETROUTE:
 		return get_routes(ctx, request, pod);
+	case RTM_GETRULE:
+		return get_rules(ctx, request);
+	case RTM_GETQDISC:
+		return get_qdiscs(ctx, request);
+	case RTM_GETTCLASS:
+	case RTM_GETTFILTER:
 	case RTM_GETNEIGH:
 	case RTM_GETNEXTHOP:
-		/* Nothing is ever resolved on eth0. */
 		return request->dump ? 0 : -ENOENT;
 	default:
 		return -EOPNOTSUPP;
@@ -50,7 +56,9 @@ __noinline int finish(struct bpf_cgroup_syscall_netlink *ctx, struct request *re
 
 	if (!request)
 		return 0;
-	if (request->dump && !err)
+	request->filtered = false;
+	/* A dump that has begun reports its failure in its last message. */
+	if (request->dump && err != -EOPNOTSUPP)
 		return reply_send(ctx, request, &reply, reply_start(&reply, &err, sizeof(err)),
 				  NLMSG_DONE, 0);
 	if (!err && !(request->header.nlmsg_flags & NLM_F_ACK))
@@ -61,14 +69,33 @@ __noinline int finish(struct bpf_cgroup_syscall_netlink *ctx, struct request *re
 			  NLM_F_CAPPED);
 }
 
+struct netlink_sock___netiso {
+	__u32 portid;
+} __attribute__((preserve_access_index));
+
+/*
+ * Port ids are the host's, and the first process of every container would choose 1. So an id that a
+ * pod chooses is scrambled by its tag. Scrambling it again gives it back.
+ */
+static __always_inline __u32 scramble(struct bpf_sock *sk, __u32 portid)
+{
+	return portid ^ (socket_tag(sk) * 0x9e3779b1 >> 2 | 1 << 30);
+}
+
 /* Answers the message at @offset. Returns where the next one starts, or 0 at the end. */
 __noinline __u32 answer_message(struct bpf_cgroup_syscall_netlink *ctx, __u32 offset)
 {
 	struct request request = { .offset = offset, .portid = ctx->portid };
 	struct netiso_pod *pod = pod_of(socket_tag(ctx->sk));
+	struct shadow *shadow = shadow_of(ctx->sk, false);
 	__u8 family = 0;
 	int err = 0;
 
+	if (shadow) {
+		request.strict = shadow->strict;
+		if (shadow->own_portid)
+			request.portid = scramble(ctx->sk, request.portid);
+	}
 	if (bpf_syscall_data_read(ctx, offset, &request.header, NLMSG_HDRLEN) != NLMSG_HDRLEN ||
 	    request.header.nlmsg_len < NLMSG_HDRLEN ||
 	    request.header.nlmsg_len > ctx->data_len - offset)
@@ -121,6 +148,7 @@ int answer_netlink(struct bpf_cgroup_syscall_netlink *ctx)
 SEC("cgroup/syscall_bind")
 int hold_groups(struct bpf_cgroup_syscall_bind *ctx)
 {
+	const struct netlink_sock___netiso *netlink;
 	struct syscallbpf_netlink address;
 	struct bpf_sock *sk = ctx->sk;
 	struct shadow *shadow;
@@ -128,12 +156,19 @@ int hold_groups(struct bpf_cgroup_syscall_bind *ctx)
 	if (syscallbpf_netlink_read(ctx, &address) || syscallbpf_get(sk, family) != AF_NETLINK ||
 	    !socket_tag(sk))
 		return BPF_SYSCALL_PASS;
-	shadow = shadow_of(sk, address.groups);
-	if (shadow)
-		shadow->groups = shadow->groups >> 32 << 32 | address.groups;
-	else if (address.groups)
-		return syscallbpf_deny(ctx, ENOMEM);
+	shadow = shadow_of(sk, address.groups || address.portid);
+	if (!shadow)
+		return address.groups || address.portid ? syscallbpf_deny(ctx, ENOMEM) :
+							  BPF_SYSCALL_PASS;
+	shadow->groups = shadow->groups >> 32 << 32 | address.groups;
 	address.groups = 0;
+
+	/* The kernel answers sock_diag itself, with the id that it knows. */
+	netlink = bpf_rdonly_cast(sk, bpf_core_type_id_kernel(struct netlink_sock___netiso));
+	if (!netlink->portid && syscallbpf_get(sk, protocol) != NETLINK_SOCK_DIAG)
+		shadow->own_portid = !!address.portid;
+	if (shadow->own_portid)
+		address.portid = scramble(sk, address.portid);
 	syscallbpf_netlink_write(ctx, &address);
 	return BPF_SYSCALL_PASS;
 }
@@ -149,6 +184,8 @@ int show_groups(struct bpf_cgroup_syscall_getsockname_exit *ctx)
 	shadow = shadow_of(ctx->sk, false);
 	if (shadow) {
 		address.groups = shadow->groups;
+		if (shadow->own_portid && address.portid)
+			address.portid = scramble(ctx->sk, address.portid);
 		syscallbpf_netlink_write(ctx, &address);
 	}
 	return BPF_SYSCALL_PASS;

@@ -3,8 +3,7 @@
 #ifndef NETISO_BPF_OPTIONS_H
 #define NETISO_BPF_OPTIONS_H
 
-#include "interfaces.h"
-#include "shadow.h"
+#include "devices.h"
 
 #define SOL_UDPLITE 136
 #define SOL_TLS 282
@@ -47,6 +46,7 @@ static __always_inline bool known_ipv6_option(int name)
 	case IPV6_CHECKSUM ... IPV6_2292HOPLIMIT:
 	case IPV6_FLOWINFO ... IPV6_RECVERR_RFC4884:
 	case IPV6_FLOWINFO_SEND:
+	case MCAST_JOIN_GROUP ... MCAST_MSFILTER:
 	case IPV6_RECVPKTINFO ... IPV6_DONTFRAG:
 	case IPV6_RECVTCLASS ... IPV6_TCLASS:
 	case IPV6_AUTOFLOWLABEL:
@@ -78,8 +78,7 @@ static __always_inline bool known_option(int level, int name)
 	case SOL_MPTCP:
 		return name <= MPTCP_FULL_INFO;
 	case SOL_NETLINK:
-		/* Not strict checking: requests are answered as a kernel without it would. */
-		return name <= NETLINK_EXT_ACK && name != NETLINK_LISTEN_ALL_NSID;
+		return name <= NETLINK_GET_STRICT_CHK && name != NETLINK_LISTEN_ALL_NSID;
 	default:
 		return false;
 	}
@@ -90,110 +89,48 @@ static __always_inline bool is_judged(struct bpf_sock *sk, int level)
 {
 	__u32 family = syscallbpf_get(sk, family);
 
-	if ((family == AF_UNIX && level != SOL_SOCKET) || (family == AF_INET && level == SOL_IPV6))
+	if ((family == AF_UNIX && level != SOL_SOCKET) ||
+	    (family == AF_INET && level == SOL_IPV6) ||
+	    (family == AF_NETLINK && level != SOL_SOCKET && level != SOL_NETLINK))
 		return false;
 	return socket_tag(sk);
 }
 
-/* The start of the value. Once it is read, no other thread can change what the kernel gets. */
-union value {
-	__u32 words[5];
-	char text[IFNAMSIZ];
-};
-
-static __always_inline int judge_socket_option(int name, const union value *value)
+/* Whether the value asks for what needs a capability, or would put a header on the host's packets. */
+static __always_inline bool is_privileged(int level, int name, const union value *value, __u32 size)
 {
-	switch (name) {
-	case SO_BINDTODEVICE:
-		if (!value->text[0])
-			return 0;
-		return interface_index(value->text, '\0') ? EPERM : ENODEV;
-	case SO_BINDTOIFINDEX:
-		return value->words[0] ? EPERM : 0;
-	case SO_MARK:
-		return EPERM;
-	default:
-		return 0;
-	}
-}
+	if (level == SOL_SOCKET)
+		return name == SO_MARK;
+	if (level == SOL_IP)
+		return name == IP_OPTIONS ? size : name == IP_TRANSPARENT && value->words[0];
+	if (level != SOL_IPV6)
+		return false;
 
-static __always_inline int judge_ip_option(int name, const union value *value, __u32 size)
-{
-	switch (name) {
-	case IP_OPTIONS:
-		return size ? EPERM : 0;
-	case IP_TRANSPARENT:
-	case IP_UNICAST_IF:
-		return value->words[0] ? EPERM : 0;
-	case IP_MULTICAST_IF:
-		return value->words[0] | value->words[1] | value->words[2] ? EADDRNOTAVAIL : 0;
-	case IP_ADD_MEMBERSHIP ... MCAST_MSFILTER:
-		return ENODEV;
-	default:
-		return 0;
-	}
-}
-
-static __always_inline int judge_ipv6_option(int name, const union value *value, __u32 size)
-{
 	switch (name) {
 	case IPV6_HOPOPTS:
 	case IPV6_RTHDRDSTOPTS:
 	case IPV6_RTHDR:
 	case IPV6_DSTOPTS:
-		return size ? EPERM : 0;
-	case IPV6_PKTINFO:
-		return value->words[4] ? EPERM : 0;
+		return size;
 	case IPV6_TRANSPARENT:
-	case IPV6_UNICAST_IF:
-		return value->words[0] ? EPERM : 0;
-	case IPV6_MULTICAST_IF:
-		return value->words[0] ? ENODEV : 0;
-	case IPV6_ADD_MEMBERSHIP:
-	case IPV6_DROP_MEMBERSHIP:
-		return ENODEV;
-	case IPV6_JOIN_ANYCAST:
-	case IPV6_LEAVE_ANYCAST:
-		return EPERM;
+		return value->words[0];
 	default:
-		return 0;
+		return name == IPV6_JOIN_ANYCAST || name == IPV6_LEAVE_ANYCAST;
 	}
 }
 
-/* 0 if the kernel may be given this value, or else an errno. */
-static __always_inline int judge_option(int level, int name, const union value *value, __u32 size)
+/* 0 if the pod may set this value, or else a negative errno. */
+__noinline int judge_option(int level, int name, union value *value, __u32 size)
 {
-	if (level == SOL_IPV6 && name >= MCAST_JOIN_GROUP && name <= MCAST_MSFILTER)
-		return ENODEV;
-	if (!known_option(level, name))
-		return ENOPROTOOPT;
-
-	switch (level) {
-	case SOL_SOCKET:
-		return judge_socket_option(name, value);
-	case SOL_IP:
-		return judge_ip_option(name, value, size);
-	case SOL_IPV6:
-		return judge_ipv6_option(name, value, size);
-	case SOL_TCP:
-		/* The other upper layers hand the stream to the host. */
-		if (name == TCP_ULP &&
-		    value->words[0] != bpf_htonl('t' << 24 | 'l' << 16 | 's' << 8))
-			return ENOENT;
-		return 0;
-	default:
-		return 0;
-	}
-}
-
-/* Returns what the caller gets. */
-static __always_inline int set_broadcast(struct bpf_sock *sk, __u32 on)
-{
-	struct shadow *shadow = shadow_of(sk, on);
-
-	if (shadow)
-		shadow->broadcast = !!on;
-	return shadow || !on ? 0 : -ENOMEM;
+	if (!value || !known_option(level, name))
+		return -ENOPROTOOPT;
+	if (is_privileged(level, name, value, size))
+		return -EPERM;
+	/* The other upper layers hand the stream to the host. */
+	if (level == SOL_TCP && name == TCP_ULP &&
+	    value->words[0] != bpf_htonl('t' << 24 | 'l' << 16 | 's' << 8))
+		return -ENOENT;
+	return 0;
 }
 
 static __always_inline int set_membership(struct bpf_sock *sk, __u32 group, bool member)
@@ -212,54 +149,75 @@ static __always_inline int set_membership(struct bpf_sock *sk, __u32 group, bool
 	return 0;
 }
 
+/* Returns ALLOW, or what the caller gets. */
+static __always_inline int set_netlink_option(struct bpf_sock *sk, int name, __u32 number)
+{
+	struct shadow *shadow;
+
+	if (name == NETLINK_ADD_MEMBERSHIP || name == NETLINK_DROP_MEMBERSHIP)
+		return set_membership(sk, number, name == NETLINK_ADD_MEMBERSHIP);
+	if (name != NETLINK_GET_STRICT_CHK)
+		return ALLOW;
+	shadow = shadow_of(sk, true);
+	if (!shadow)
+		return -ENOMEM;
+	shadow->strict = !!number;
+	return ALLOW;
+}
+
 SEC("cgroup/syscall_setsockopt")
 int set_option(struct bpf_cgroup_syscall_setsockopt *ctx)
 {
-	int level = ctx->level, name = ctx->optname, err;
+	int level = ctx->level, name = ctx->optname, result;
 	struct bpf_sock *sk = ctx->sk;
-	__u32 size = ctx->data_len;
 	union value value = {};
 
 	if (!is_judged(sk, level))
 		return BPF_SYSCALL_PASS;
 	bpf_syscall_data_read(ctx, 0, &value, sizeof(value));
-	err = judge_option(level, name, &value, size);
-	if (err)
-		return syscallbpf_deny(ctx, err);
+	result = judge_option(level, name, &value, ctx->data_len);
+	if (!result && level == SOL_NETLINK && syscallbpf_get(sk, family) == AF_NETLINK)
+		result = set_netlink_option(sk, name, value.words[0]);
+	else if (!result)
+		result = set_device(ctx, level, name, &value);
+	return result == ALLOW ? BPF_SYSCALL_PASS : syscallbpf_answer(ctx, result);
+}
 
-	if (level == SOL_SOCKET && name == SO_BROADCAST && size >= sizeof(int))
-		return syscallbpf_answer(ctx, set_broadcast(sk, value.words[0]));
-	if (level == SOL_NETLINK && syscallbpf_get(sk, family) == AF_NETLINK &&
-	    (name == NETLINK_ADD_MEMBERSHIP || name == NETLINK_DROP_MEMBERSHIP))
-		return syscallbpf_answer(ctx, set_membership(sk, value.words[0],
-							     name == NETLINK_ADD_MEMBERSHIP));
-	return BPF_SYSCALL_PASS;
+__noinline int may_read_option(int level, int name)
+{
+	/* A socket with no Fast Open key of its own would give the host's. */
+	if (level == SOL_TCP && name == TCP_FASTOPEN_KEY)
+		return false;
+	/* These take a device from the caller's buffer, where no program can change it. */
+	if ((level == SOL_IP || level == SOL_IPV6) &&
+	    (name == IP_MSFILTER || name == MCAST_MSFILTER))
+		return false;
+	return known_option(level, name);
+}
+
+static __always_inline int show_memberships(struct bpf_cgroup_syscall_getsockopt *ctx)
+{
+	struct shadow *shadow = shadow_of(ctx->sk, false);
+
+	if (!shadow || !shadow->groups)
+		return ALLOW;
+	return bpf_syscall_reply(ctx, &shadow->groups, sizeof(shadow->groups));
 }
 
 SEC("cgroup/syscall_getsockopt")
 int get_option(struct bpf_cgroup_syscall_getsockopt *ctx)
 {
-	int level = ctx->level, name = ctx->optname;
-	struct bpf_sock *sk = ctx->sk;
-	struct shadow *shadow;
-	struct shadow copy;
+	int level = ctx->level, name = ctx->optname, result;
 
-	if (!is_judged(sk, level))
+	if (!is_judged(ctx->sk, level))
 		return BPF_SYSCALL_PASS;
-	/* A socket with no Fast Open key of its own would give the host's. */
-	if (!known_option(level, name) || (level == SOL_TCP && name == TCP_FASTOPEN_KEY))
-		return syscallbpf_deny(ctx, ENOPROTOOPT);
-
-	if (!(level == SOL_SOCKET && name == SO_BROADCAST) &&
-	    !(level == SOL_NETLINK && name == NETLINK_LIST_MEMBERSHIPS))
-		return BPF_SYSCALL_PASS;
-	shadow = shadow_of(sk, false);
-	if (!shadow)
-		return BPF_SYSCALL_PASS;
-	copy = *shadow;
-	if (level == SOL_SOCKET)
-		return syscallbpf_answer_with(ctx, &copy.broadcast, sizeof(copy.broadcast));
-	return syscallbpf_answer_with(ctx, &copy.groups, sizeof(copy.groups));
+	if (!may_read_option(level, name))
+		result = -ENOPROTOOPT;
+	else if (level == SOL_NETLINK && name == NETLINK_LIST_MEMBERSHIPS)
+		result = show_memberships(ctx);
+	else
+		result = show_device(ctx, level, name);
+	return result == ALLOW ? BPF_SYSCALL_PASS : syscallbpf_answer(ctx, result);
 }
 
 #endif /* NETISO_BPF_OPTIONS_H */

@@ -1,15 +1,40 @@
 /* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
-/* The files of /proc/net that pods get. Programs parse them by column, so layouts are exact. */
+/*
+ * The files of /proc/net. The kernel filters the tables of sockets, those that show interfaces are
+ * made here, and the rest are copies from the node's view. Programs parse by column, so layouts are
+ * exact.
+ */
 #ifndef NETISO_BPF_PROCNET_H
 #define NETISO_BPF_PROCNET_H
 
+#include "confined.h"
+#include "paths.h"
 #include "routes.h"
 #include "supply.h"
+#include <bpf/bpf_tracing.h>
 
 #define RTF_UP 0x1
 #define RTF_GATEWAY 0x2
 #define RTF_NONEXTHOP 0x200000
 #define RTF_LOCAL 0x80000000
+
+/* A port space that holds no socket. */
+#define NO_SPACE 0xffffffff
+
+/* Filters the tables of sockets, and lets a pod make ping sockets whatever its group. */
+SEC("fmod_ret/bpf_current_port_space")
+int BPF_PROG(name_port_space, struct net *net)
+{
+	__u64 cookie = net->net_cookie;
+
+	if (!confined())
+		return 0;
+	if (cookie == node.netns_cookie)
+		return (int)(current_tag() ?: NO_SPACE);
+	if (cookie == bpf_get_current_task_btf()->nsproxy->net_ns->net_cookie)
+		return 0;
+	return (int)NO_SPACE;
+}
 
 /* A pod's packets take the host's path, where nothing counts them by pod. */
 #define NO_TRAFFIC                                                    \
@@ -104,6 +129,81 @@ __noinline int supply_routes(struct bpf_cgroup_syscall_open_resolved *ctx, struc
 	}
 	for (__u32 slot = 0; slot < ROUTE_SLOTS; slot++)
 		supply_route(ctx, pod, slot, is4);
+	return 0;
+}
+
+/* A leaf of the IPv4 routing trie. */
+__noinline int supply_leaf(struct bpf_cgroup_syscall_open_resolved *ctx, struct netiso_pod *pod,
+			   __u32 slot)
+{
+	struct route route = {};
+
+	if (!route_at(pod, slot, &route) || !route.is4)
+		return 0;
+	supply_line(ctx, "     |-- %pI4\n        /%u ", &route.destination.s6_addr32[3],
+		    route.length);
+	if (route.type == RTN_LOCAL)
+		return supply_text(ctx, "host LOCAL\n");
+	if (route.type == RTN_BROADCAST)
+		return supply_text(ctx, "link BROADCAST\n");
+	if (route.has_gateway)
+		return supply_text(ctx, "universe UNICAST\n");
+	return supply_text(ctx, "link UNICAST\n");
+}
+
+/* Scripts find their addresses here where there is no ip(8). Linux's two tables share one trie. */
+__noinline int supply_trie(struct bpf_cgroup_syscall_open_resolved *ctx, struct netiso_pod *pod)
+{
+	supply_text(ctx, "  +-- 0.0.0.0/0 3 0 5\n");
+	for (__u32 slot = 0; slot < ROUTE_SLOTS; slot++)
+		supply_leaf(ctx, pod, slot);
+	return 0;
+}
+
+enum proc_net_kind {
+	PROC_NET_COPIED,
+	PROC_NET_FILTERED,
+	PROC_NET_SUPPLIED,
+};
+
+__noinline int proc_net_kind(struct rest *name)
+{
+	if (!name)
+		return PROC_NET_COPIED;
+	if (is(name, "tcp") || is(name, "tcp6") || is(name, "udp") || is(name, "udp6") ||
+	    is(name, "unix") || is(name, "udplite") || is(name, "udplite6") || is(name, "icmp") ||
+	    is(name, "icmp6"))
+		return PROC_NET_FILTERED;
+	if (is(name, "route") || is(name, "ipv6_route") || is(name, "if_inet6") ||
+	    is(name, "fib_trie") || is(name, "dev") || is(name, "arp"))
+		return PROC_NET_SUPPLIED;
+	return PROC_NET_COPIED;
+}
+
+/* Judges the host's file /proc/net/@name. */
+__noinline int supply_proc_net(struct bpf_cgroup_syscall_open_resolved *ctx, struct rest *name)
+{
+	struct netiso_pod *pod = pod_of(current_tag());
+	int kind = proc_net_kind(name);
+
+	if (!pod || !name || kind == PROC_NET_COPIED)
+		return -EACCES;
+	if (kind == PROC_NET_FILTERED)
+		return ALLOW;
+	if (is(name, "dev")) {
+		supply_dev(ctx);
+	} else if (is(name, "arp")) {
+		supply_arp(ctx);
+	} else if (is(name, "if_inet6")) {
+		supply_if_inet6(ctx, pod);
+	} else if (is(name, "fib_trie")) {
+		supply_text(ctx, "Main:\n");
+		supply_trie(ctx, pod);
+		supply_text(ctx, "Local:\n");
+		supply_trie(ctx, pod);
+	} else {
+		supply_routes(ctx, pod, name->text[0] == 'r');
+	}
 	return 0;
 }
 

@@ -10,10 +10,12 @@ struct request {
 	__u32 offset; /* of the header, in the hook's data */
 	__u32 portid;
 	__u32 family;
-	__u32 dump;
+	__u16 dump;
+	__u8 strict; /* a dump's header and attributes are a filter */
+	__u8 filtered;
 };
 
-#define REPLY_WORDS 48
+#define REPLY_WORDS 58
 
 /*
  * One message. Callers keep its length, in words, in a variable of their own, so that the verifier
@@ -34,9 +36,8 @@ static __always_inline __u64 reply_start(union reply *reply, const void *body, _
 	return WORDS(sizeof(reply->header) + size);
 }
 
-/* Appends an attribute. @value must be padded to whole words. */
-static __always_inline void put(union reply *reply, __u64 *length, __u16 type, const __u32 *value,
-				__u16 size)
+/* Appends an attribute, and leaves its value as the zeros that @reply starts with. */
+static __always_inline void put_zeros(union reply *reply, __u64 *length, __u16 type, __u16 size)
 {
 	union {
 		struct rtattr header;
@@ -45,9 +46,17 @@ static __always_inline void put(union reply *reply, __u64 *length, __u16 type, c
 
 	barrier_var(*length);
 	reply->words[*length] = attribute.word;
+	*length += 1 + WORDS(size);
+}
+
+/* Appends an attribute. @value must be padded to whole words. */
+static __always_inline void put(union reply *reply, __u64 *length, __u16 type, const __u32 *value,
+				__u16 size)
+{
+	barrier_var(*length);
 	for (__u32 i = 0; i < WORDS(size); i++)
 		reply->words[*length + 1 + i] = value[i];
-	*length += 1 + WORDS(size);
+	put_zeros(reply, length, type, size);
 }
 
 static __always_inline void put_u32(union reply *reply, __u64 *length, __u16 type, __u32 value)
@@ -92,7 +101,8 @@ static __always_inline int reply_send(void *ctx, const struct request *request, 
 	reply->header = (struct nlmsghdr){
 		.nlmsg_len = length * 4,
 		.nlmsg_type = type,
-		.nlmsg_flags = flags | (request->dump ? NLM_F_MULTI : 0),
+		.nlmsg_flags = flags | (request->dump ? NLM_F_MULTI : 0) |
+			       (request->filtered ? NLM_F_DUMP_FILTERED : 0),
 		.nlmsg_seq = request->header.nlmsg_seq,
 		.nlmsg_pid = request->portid,
 	};

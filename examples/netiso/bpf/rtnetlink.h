@@ -3,7 +3,9 @@
 #ifndef NETISO_BPF_RTNETLINK_H
 #define NETISO_BPF_RTNETLINK_H
 
+#include <linux/fib_rules.h>
 #include <linux/in_route.h>
+#include <linux/pkt_sched.h>
 #include "reply.h"
 
 #define MAX_ATTRIBUTES 16
@@ -15,6 +17,7 @@ struct attribute {
 	union {
 		char text[IFNAMSIZ];
 		struct in6_addr ip;
+		__u32 number;
 	};
 };
 
@@ -67,6 +70,7 @@ __noinline int send_link(struct bpf_cgroup_syscall_netlink *ctx, struct request 
 	put(&reply, &length, IFLA_QDISC, qdisc.words, sizeof("noqueue"));
 	put(&reply, &length, IFLA_ADDRESS, mac.words, 6);
 	put(&reply, &length, IFLA_BROADCAST, broadcast.words, 6);
+	put_zeros(&reply, &length, IFLA_STATS, sizeof(struct rtnl_link_stats));
 	return reply_send(ctx, request, &reply, length, RTM_NEWLINK, 0);
 }
 
@@ -153,6 +157,15 @@ __noinline int send_address(struct bpf_cgroup_syscall_netlink *ctx, struct reque
 	return reply_send(ctx, request, &reply, length, RTM_NEWADDR, 0);
 }
 
+__noinline int send_addresses(struct bpf_cgroup_syscall_netlink *ctx, struct request *request,
+			      struct netiso_pod *pod, bool is4)
+{
+	if (!pod)
+		return -EINVAL;
+	for_each_address(i, pod) send_address(ctx, request, pod, (int)i, is4);
+	return 0;
+}
+
 /* A dump for a family that has no handler of its own covers all families. */
 static __always_inline bool wants(const struct request *request, bool is4)
 {
@@ -162,13 +175,22 @@ static __always_inline bool wants(const struct request *request, bool is4)
 __noinline int get_addresses(struct bpf_cgroup_syscall_netlink *ctx, struct request *request,
 			     struct netiso_pod *pod)
 {
+	struct ifaddrmsg filter = {};
+
 	if (!request || !pod || !request->dump)
 		return -EOPNOTSUPP;
+	if (request->strict)
+		bpf_syscall_data_read(ctx, request->offset + NLMSG_HDRLEN, &filter, sizeof(filter));
+	if (filter.ifa_index && !interface_exists(filter.ifa_index))
+		return -ENODEV;
+	request->filtered = !!filter.ifa_index;
 	for (int is4 = 1; is4 >= 0; is4--) {
 		if (!wants(request, is4))
 			continue;
-		send_address(ctx, request, pod, -1, is4);
-		for_each_address(i, pod) send_address(ctx, request, pod, (int)i, is4);
+		if (filter.ifa_index != ETH0)
+			send_address(ctx, request, pod, -1, is4);
+		if (filter.ifa_index != LO)
+			send_addresses(ctx, request, pod, is4);
 	}
 	return 0;
 }
@@ -211,13 +233,54 @@ __noinline int send_route(struct bpf_cgroup_syscall_netlink *ctx, struct request
 	return reply_send(ctx, request, &reply, length, RTM_NEWROUTE, 0);
 }
 
+/* Zero in any field but the first matches every route. */
+struct route_filter {
+	__u32 is4;
+	__u32 table;
+	__u32 interface;
+	__u8 protocol;
+	__u8 type;
+};
+
+static __always_inline bool admits(__u32 wanted, __u32 actual)
+{
+	return !wanted || wanted == actual;
+}
+
 __noinline int dump_route(struct bpf_cgroup_syscall_netlink *ctx, struct request *request,
-			  struct netiso_pod *pod, __u32 slot, bool is4)
+			  struct netiso_pod *pod, __u32 slot, struct route_filter *filter)
 {
 	struct route route = {};
 
-	if (route_at(pod, slot, &route) && route.is4 == is4)
+	if (filter && route_at(pod, slot, &route) && route.is4 == filter->is4 &&
+	    admits(filter->table, route.table) && admits(filter->interface, route.interface) &&
+	    admits(filter->protocol, route.protocol) && admits(filter->type, route.type))
 		send_route(ctx, request, &route);
+	return 0;
+}
+
+__noinline int read_route_filter(struct bpf_cgroup_syscall_netlink *ctx, struct request *request,
+				 struct route_filter *filter)
+{
+	struct attribute found = {};
+	struct rtmsg header = {};
+
+	if (!request || !filter || !request->strict)
+		return 0;
+	bpf_syscall_data_read(ctx, request->offset + NLMSG_HDRLEN, &header, sizeof(header));
+	filter->table = header.rtm_table;
+	filter->protocol = header.rtm_protocol;
+	filter->type = header.rtm_type;
+	if (find_attribute(ctx, request, sizeof(header), RTA_TABLE, &found))
+		filter->table = found.number;
+	if (find_attribute(ctx, request, sizeof(header), RTA_OIF, &found))
+		filter->interface = found.number;
+	request->filtered = filter->table || filter->interface || filter->protocol || filter->type;
+
+	if (filter->interface && !interface_exists(filter->interface))
+		return -ENODEV;
+	if (filter->table && filter->table != RT_TABLE_MAIN && filter->table != RT_TABLE_LOCAL)
+		return request->family ? -ENOENT : 0;
 	return 0;
 }
 
@@ -245,20 +308,82 @@ __noinline int get_route(struct bpf_cgroup_syscall_netlink *ctx, struct request 
 	return err ?: send_route(ctx, request, &route);
 }
 
-__noinline int get_routes(struct bpf_cgroup_syscall_netlink *ctx, struct request *request,
-			  struct netiso_pod *pod)
+__noinline int dump_routes(struct bpf_cgroup_syscall_netlink *ctx, struct request *request,
+			   struct netiso_pod *pod, struct route_filter *filter)
 {
-	if (!request)
-		return -EINVAL;
+	if (!request || !filter || !wants(request, filter->is4))
+		return 0;
+	for (__u32 slot = 0; slot < ROUTE_SLOTS; slot++)
+		dump_route(ctx, request, pod, slot, filter);
+	return 0;
+}
+
+static __always_inline int get_routes(struct bpf_cgroup_syscall_netlink *ctx,
+				      struct request *request, struct netiso_pod *pod)
+{
+	struct route_filter filter = { .is4 = true };
+	int err;
+
 	if (!request->dump)
 		return get_route(ctx, request, pod);
-	for (int is4 = 1; is4 >= 0; is4--) {
-		if (!wants(request, is4))
-			continue;
-		for (__u32 slot = 0; slot < ROUTE_SLOTS; slot++)
-			dump_route(ctx, request, pod, slot, is4);
-	}
-	return 0;
+	err = read_route_filter(ctx, request, &filter);
+	if (err)
+		return err;
+	dump_routes(ctx, request, pod, &filter);
+	filter.is4 = false;
+	return dump_routes(ctx, request, pod, &filter);
+}
+
+__noinline int send_rule(struct bpf_cgroup_syscall_netlink *ctx, struct request *request,
+			 __u32 family, __u32 table, __u32 priority)
+{
+	struct fib_rule_hdr rule = { .family = family, .table = table, .action = FR_ACT_TO_TBL };
+	union reply reply = {};
+	__u64 length = reply_start(&reply, &rule, sizeof(rule));
+
+	if (!request || !wants(request, family == AF_INET))
+		return 0;
+	put_u32(&reply, &length, FRA_TABLE, table);
+	put_u8(&reply, &length, FRA_PROTOCOL, RTPROT_KERNEL);
+	if (priority)
+		put_u32(&reply, &length, FRA_PRIORITY, priority);
+	return reply_send(ctx, request, &reply, length, RTM_NEWRULE, 0);
+}
+
+/* Those that every namespace starts with. */
+__noinline int get_rules(struct bpf_cgroup_syscall_netlink *ctx, struct request *request)
+{
+	if (!request || !request->dump)
+		return -EOPNOTSUPP;
+	send_rule(ctx, request, AF_INET, RT_TABLE_LOCAL, 0);
+	send_rule(ctx, request, AF_INET, RT_TABLE_MAIN, 32766);
+	send_rule(ctx, request, AF_INET, RT_TABLE_DEFAULT, 32767);
+	send_rule(ctx, request, AF_INET6, RT_TABLE_LOCAL, 0);
+	return send_rule(ctx, request, AF_INET6, RT_TABLE_MAIN, 32766);
+}
+
+__noinline int send_qdisc(struct bpf_cgroup_syscall_netlink *ctx, struct request *request,
+			  __u32 index)
+{
+	/* The last is a count of references. */
+	struct tcmsg qdisc = { .tcm_ifindex = (int)index, .tcm_parent = TC_H_ROOT, .tcm_info = 2 };
+	union interface_name kind = { .text = "noqueue" };
+	union reply reply = {};
+	__u64 length = reply_start(&reply, &qdisc, sizeof(qdisc));
+
+	if (!request)
+		return -EINVAL;
+	put(&reply, &length, TCA_KIND, kind.words, sizeof("noqueue"));
+	return reply_send(ctx, request, &reply, length, RTM_NEWQDISC, 0);
+}
+
+static __always_inline int get_qdiscs(struct bpf_cgroup_syscall_netlink *ctx,
+				      struct request *request)
+{
+	if (!request->dump)
+		return -EOPNOTSUPP;
+	send_qdisc(ctx, request, LO);
+	return send_qdisc(ctx, request, ETH0);
 }
 
 #endif /* NETISO_BPF_RTNETLINK_H */

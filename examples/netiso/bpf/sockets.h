@@ -5,7 +5,8 @@
 
 #include "pods.h"
 
-#define NETLINK_PROTOCOLS (1 << NETLINK_ROUTE | 1 << NETLINK_SOCK_DIAG)
+#define NETLINK_PROTOCOLS \
+	(1 << NETLINK_ROUTE | 1 << NETLINK_SOCK_DIAG | 1 << NETLINK_KOBJECT_UEVENT)
 
 static __always_inline int check_inet(__u32 family, __u32 type, __u32 protocol)
 {

@@ -10,6 +10,7 @@
 #include "edge/edge.h"
 #include "node/host.h"
 #include "node/network.h"
+#include "node/view.h"
 #include "pod/address.h"
 #include "pod/pod.h"
 #include "policy/policy.h"
@@ -65,6 +66,13 @@ static int check_programs(void)
 	return result ? -1 : pass("the programs are attached", "");
 }
 
+static int check_view(void)
+{
+	if (!view_is_whole())
+		return fail(NETISO_VIEW " or " NETISO_LINK " is damaged; run \"netiso up\"");
+	return pass("pods have their view of devices", "");
+}
+
 static int check_node(void)
 {
 	struct state state;
@@ -80,7 +88,7 @@ static int check_node(void)
 	if (state.netns_cookie != network_cookie())
 		return fail("netiso is up in another network namespace than this one");
 
-	err = check_programs() | adopted_check() | policy_check();
+	err = check_programs() | check_view() | adopted_check() | policy_check();
 	for (__u32 i = 0; i < state.range_count; i++)
 		err |= check_range(&state.ranges[i]);
 	err |= cluster_check(pass);

@@ -15,6 +15,7 @@
 #include "node/network.h"
 #include "node/node.h"
 #include "node/programs.h"
+#include "node/view.h"
 #include "pod/address.h"
 #include "policy/policy.h"
 
@@ -70,7 +71,7 @@ static int upgrade(int state_fd, const struct state *state, struct state *wanted
 		return fail("%s is gone; " REBUILD, PIN_PATH);
 	if (host_parent_cgroup() != state->parent_cgroup)
 		return fail("%s was removed; " REBUILD, CGROUP_PARENT);
-	if (host_make_directories() || programs_install(state) || policy_upgrade())
+	if (host_make_directories() || view_make() || programs_install(state) || policy_upgrade())
 		return -1;
 	for (__u32 i = 0; i < state->range_count; i++) {
 		if (network_add(&state->ranges[i]))

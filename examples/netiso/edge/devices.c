@@ -44,24 +44,36 @@ static struct link_path link_path(const struct direction *direction, unsigned in
 	return path;
 }
 
+static int attach(const struct direction *direction, unsigned int index, const char *name)
+{
+	struct link_path path = link_path(direction, index);
+	int fd, err = 0;
+
+	if (!access(path.text, F_OK))
+		return 0;
+	fd = edge_program(direction->program);
+	if (fd < 0)
+		return -1;
+	if (link_ensure(path.text, fd, (int)index, direction->type, 0) && errno != ENODEV)
+		err = fail("cannot attach %s to %s: %m", direction->program, name);
+	close(fd);
+	return err;
+}
+
 static int cover(unsigned int index, const char *name)
 {
 	for (const struct direction *direction = directions; direction->program; direction++) {
-		struct link_path path = link_path(direction, index);
-		int fd, err = 0;
-
-		if (!access(path.text, F_OK))
-			continue;
-		fd = edge_program(direction->program);
-		if (fd < 0)
-			return -1;
-		if (link_ensure(path.text, fd, (int)index, direction->type, 0) && errno != ENODEV)
-			err = fail("cannot attach %s to %s: %m", direction->program, name);
-		close(fd);
-		if (err)
+		if (attach(direction, index, name))
 			return -1;
 	}
 	return 0;
+}
+
+static int cover_groups(void)
+{
+	static const struct direction groups = { "edge_groups", ATTACH_TCX_EGRESS };
+
+	return attach(&groups, if_nametoindex(NETISO_LINK), NETISO_LINK);
 }
 
 static bool is_at_edge(unsigned int index, const char *name)
@@ -161,7 +173,7 @@ int devices_cover(void)
 {
 	int err = for_each_link(renew);
 
-	return for_each_device(cover) | cover_needs() | err;
+	return for_each_device(cover) | cover_groups() | cover_needs() | err;
 }
 
 int devices_uncover(void)

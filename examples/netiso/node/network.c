@@ -69,6 +69,11 @@ static int exchange(const struct nlmsghdr *request, mnl_cb_t callback, void *dat
 	return result < 0 ? -1 : 0;
 }
 
+int network_exchange(const struct nlmsghdr *request)
+{
+	return exchange(request, NULL, NULL);
+}
+
 static int family_of(const struct netiso_range *range)
 {
 	return address_is4(&range->prefix) ? AF_INET : AF_INET6;
@@ -152,10 +157,31 @@ int network_remove_backing(const struct netiso_range *range)
 	return 0;
 }
 
+/* A broadcast reaches only the sockets of the pod that sent it. */
+static int change_broadcast(const struct netiso_range *range, __u16 type, __u16 flags)
+{
+	_Alignas(struct nlmsghdr) char buffer[REQUEST_SIZE] = {};
+	struct nlmsghdr *message = start(buffer, type, NLM_F_ACK | flags);
+	struct rtmsg *route = mnl_nlmsg_put_extra_header(message, sizeof(*route));
+
+	if (family_of(range) != AF_INET)
+		return 0;
+	route->rtm_family = AF_INET;
+	route->rtm_dst_len = 32;
+	route->rtm_table = RT_TABLE_LOCAL;
+	route->rtm_protocol = RTPROT_STATIC;
+	route->rtm_scope = RT_SCOPE_LINK;
+	route->rtm_type = RTN_BROADCAST;
+	mnl_attr_put_u32(message, RTA_DST, range->prefix.s6_addr32[3] | ~range->mask.s6_addr32[3]);
+	mnl_attr_put_u32(message, RTA_OIF, LOOPBACK_INDEX);
+	return exchange(message, NULL, NULL);
+}
+
 int network_add(const struct netiso_range *range)
 {
 	if ((change_address(range, RTM_NEWADDR, NLM_F_CREATE | NLM_F_EXCL) && errno != EEXIST) ||
-	    change_route(range, RTM_NEWROUTE, NLM_F_CREATE | NLM_F_REPLACE))
+	    change_route(range, RTM_NEWROUTE, NLM_F_CREATE | NLM_F_REPLACE) ||
+	    change_broadcast(range, RTM_NEWROUTE, NLM_F_CREATE | NLM_F_REPLACE))
 		return fail("cannot route %s to lo: %m", range_format(range).text);
 	return 0;
 }
@@ -163,6 +189,7 @@ int network_add(const struct netiso_range *range)
 int network_remove(const struct netiso_range *range)
 {
 	if ((change_route(range, RTM_DELROUTE, 0) && errno != ESRCH) ||
+	    (change_broadcast(range, RTM_DELROUTE, 0) && errno != ESRCH) ||
 	    (change_address(range, RTM_DELADDR, 0) && errno != EADDRNOTAVAIL && errno != ENXIO))
 		return fail("cannot take %s off lo: %m", range_format(range).text);
 	return 0;
@@ -203,6 +230,9 @@ static int inspect_route(const struct nlmsghdr *message, void *data)
 	covered = range_around(&destination,
 			       route->rtm_dst_len + range->bits - range_length(range));
 
+	if (route->rtm_type == RTN_BROADCAST && route->rtm_protocol == RTPROT_STATIC &&
+	    interface == LOOPBACK_INDEX)
+		return MNL_CB_OK;
 	/* A wider route through a gateway, such as one to all of 10/8, is only a default. */
 	if (!range_contains(range, &covered) && !(on_link && range_contains(&covered, range)))
 		return MNL_CB_OK;

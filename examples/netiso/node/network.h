@@ -10,6 +10,11 @@
 /* Of the caller's network namespace. 0 if that cannot be told. */
 __u64 network_cookie(void);
 
+struct nlmsghdr;
+
+/* Makes a request of rtnetlink that asks for an acknowledgement. Returns 0, or -1 with errno set. */
+int network_exchange(const struct nlmsghdr *request);
+
 /* What is known of the host's routes and @range. */
 struct survey {
 	bool has_route; /* netiso's own, here and below */

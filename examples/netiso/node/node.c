@@ -13,6 +13,7 @@
 #include "node/host.h"
 #include "node/network.h"
 #include "node/programs.h"
+#include "node/view.h"
 #include "pod/address.h"
 #include "pod/containers.h"
 #include "pod/pod.h"
@@ -40,7 +41,7 @@ int node_set_up(int state_fd, const struct state *state)
 		if (check_free(&state->ranges[i]))
 			return -1;
 	}
-	if (host_make_directories() || programs_install(state))
+	if (host_make_directories() || view_make() || programs_install(state))
 		return -1;
 	done.parent_cgroup = host_parent_cgroup();
 	memset(done.backing, 0, sizeof(done.backing));
@@ -155,5 +156,5 @@ int node_tear_down(int state_fd, bool force)
 		    state_write(state_fd, &state))
 			return -1;
 	}
-	return programs_remove() ?: host_remove_directories();
+	return programs_remove() ?: view_remove() ?: host_remove_directories();
 }

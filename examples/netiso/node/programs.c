@@ -13,6 +13,7 @@
 #include "command/fail.h"
 #include "netiso.skel.h"
 #include "node/network.h"
+#include "node/view.h"
 #include "pod/address.h"
 #include "ranges.skel.h"
 #include "runtime/adopt.h"
@@ -45,7 +46,7 @@ static int describe_node(const struct state *state, struct netiso_node *node)
 	};
 	memcpy(node->ranges, state->ranges, sizeof(node->ranges));
 	memcpy(node->backing, state->backing, sizeof(node->backing));
-	return 0;
+	return view_describe(node);
 }
 
 static int attach(struct syscallbpf_object *object, struct syscallbpf_error *error)

@@ -15,13 +15,16 @@
 #define EXIT_NOT_FOUND 127
 #define EXIT_SIGNALLED 128
 
-/* What servers need of root. None of these reaches the host's network, kernel or devices. */
+/*
+ * What servers need of root. None of these reaches the host's network, kernel or devices. The wall
+ * voids CAP_NET_RAW, but without it Linux would not even start a ping whose file asks for it.
+ */
 #define KEPT_CAPABILITIES                                                                         \
 	(1ULL << CAP_CHOWN | 1ULL << CAP_DAC_OVERRIDE | 1ULL << CAP_FOWNER | 1ULL << CAP_FSETID | \
 	 1ULL << CAP_KILL | 1ULL << CAP_SETGID | 1ULL << CAP_SETUID | 1ULL << CAP_SETPCAP |       \
 	 1ULL << CAP_NET_BIND_SERVICE | 1ULL << CAP_IPC_LOCK | 1ULL << CAP_SYS_CHROOT |           \
 	 1ULL << CAP_SYS_NICE | 1ULL << CAP_SYS_RESOURCE | 1ULL << CAP_LEASE |                    \
-	 1ULL << CAP_AUDIT_WRITE | 1ULL << CAP_SETFCAP)
+	 1ULL << CAP_AUDIT_WRITE | 1ULL << CAP_SETFCAP | 1ULL << CAP_NET_RAW)
 
 /*
  * The capabilities go with the execve(). Until then the child keeps them, so that nothing in the

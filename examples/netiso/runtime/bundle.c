@@ -10,9 +10,13 @@
 #include <unistd.h>
 
 #include "command/fail.h"
+#include "records.h"
 
 #define CONFIG "/config.json"
 #define PORT_START "net.ipv4.ip_unprivileged_port_start"
+#define VIEW_MOUNT                                                                \
+	"{\"destination\": \"" NETISO_VIEW "\", \"source\": \"" NETISO_VIEW "\"," \
+	" \"type\": \"bind\", \"options\": [\"rbind\"]}"
 #define PING_GROUPS "net.ipv4.ping_group_range"
 
 json_object *bundle_read(const char *bundle)
@@ -100,6 +104,21 @@ static void convert_sysctls(json_object *config)
 			       LOW_PORTS_ANNOTATION, json_object_new_string("true"));
 }
 
+/* Paths to a pod's network files lead there. It goes last, or a mount on /run would cover it. */
+static void mount_view(json_object *config)
+{
+	json_object *mounts = made_member(config, "mounts", json_type_array);
+
+	for (size_t i = length_of(mounts); i--;) {
+		if (!strcmp(text_at(json_object_array_get_idx(mounts, i), "source") ?: "",
+			    NETISO_VIEW))
+			json_object_array_del_idx(mounts, i, 1);
+	}
+	/* Without it netiso is down, which the hook will say. */
+	if (!access(NETISO_VIEW, F_OK))
+		json_object_array_add(mounts, json_tokener_parse(VIEW_MOUNT));
+}
+
 static void add_hook(json_object *config, const char *program)
 {
 	json_object *hooks = made_member(made_member(config, "hooks", json_type_object),
@@ -154,6 +173,7 @@ int bundle_convert(const char *bundle, const char *hook)
 	json_object_deep_copy(config, &before, NULL);
 	drop_network_namespace(config);
 	convert_sysctls(config);
+	mount_view(config);
 	add_hook(config, hook);
 	err = json_object_equal(config, before) ? 0 : bundle_write(bundle, config);
 	json_object_put(before);

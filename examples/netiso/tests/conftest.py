@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 """These tests take over the node that they run on. Run them with `tools/test netiso`."""
 
+import difflib
 import itertools
 import sys
 from pathlib import Path
@@ -63,6 +64,12 @@ def host_networking():
         yield world
 
 
+@pytest.fixture(scope="module")
+def host_device(node):
+    with worlds.host_device() as device:
+        yield device
+
+
 @pytest.fixture
 def port():
     """The first of ten ports."""
@@ -73,9 +80,13 @@ def port():
 def same(namespaces, pods):
     """A decorator that plays a scenario in namespaces and in pods, and compares every result."""
 
+    def lines(*transcripts):
+        return [list(map(repr, transcript)) for transcript in transcripts]
+
     def compare(scenario):
         expected = namespaces.play(scenario)
         assert expected
-        assert pods.play(scenario) == expected
+        actual = pods.play(scenario)
+        assert actual == expected, "\n".join(difflib.unified_diff(*lines(expected, actual), n=0))
 
     return compare

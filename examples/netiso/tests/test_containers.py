@@ -103,6 +103,12 @@ def test_containers_share_a_port_with_the_host_and_leave_nothing(node, runc):
     assert not list(CONTAINER_PINS.iterdir())
 
 
+def test_a_container_has_the_pods_network_files(node, runc):
+    script = "ls /sys/class/net; cat /sys/class/net/eth0/address; head -c 3 /proc/net/snmp"
+    done = runc.run("files", script, ip="10.244.9.3")
+    assert (done.stdout, done.stderr) == ("eth0\nlo\n02:ff:0a:f4:09:03\nIp:", "")
+
+
 def test_containers_of_one_pod_share_its_loopback(node, runc):
     start("shared")
     runc.start("server", SERVE, pod="shared")

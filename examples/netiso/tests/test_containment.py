@@ -33,16 +33,16 @@ def try_open(path, flags):
 def test_root_lacks_the_capabilities_that_reach_the_host(pods):
     lines = Path(f"/proc/{pods.a.pid}/status").read_text().splitlines()
     status = dict(line.split(":", 1) for line in lines)
-    # NET_ADMIN, NET_RAW, SYS_MODULE, SYS_RAWIO, SYS_PTRACE, SYS_ADMIN, MKNOD, BPF and others
+    # NET_ADMIN, SYS_MODULE, SYS_RAWIO, SYS_PTRACE, SYS_ADMIN, MKNOD, BPF and others
     for name in "CapEff", "CapPrm", "CapBnd":
-        assert int(status[name], 16) == 0xB18445FB
+        assert int(status[name], 16) == 0xB18465FB
     assert int(status["CapInh"], 16) == int(status["CapAmb"], 16) == 0
 
 
 def test_inheritable_capabilities_do_not_get_in(node):
     command = ["setpriv", "--inh-caps=+net_admin", "--ambient-caps=+net_admin", "netiso", "run"]
     output = subprocess.check_output([*command, "grep", "^CapEff", "/proc/self/status"], text=True)
-    assert output == "CapEff:\t00000000b18445fb\n"
+    assert output == "CapEff:\t00000000b18465fb\n"
 
 
 def test_root_cannot_write_to_any_cgroup(pods):

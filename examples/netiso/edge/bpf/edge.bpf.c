@@ -94,6 +94,17 @@ int edge_leaving(struct __sk_buff *skb)
 	return kernel_skb(skb)->port_space ? translate(skb, EDGE_LEAVING) : VERDICT_NEXT;
 }
 
+/*
+ * On the link for pods' multicast, which leads nowhere. The sender's pod has its copy by now, and a
+ * tenant's packet that kept its tag would fail the send.
+ */
+SEC("tc")
+int edge_groups(struct __sk_buff *skb)
+{
+	bpf_skb_set_port_space(skb, 0);
+	return VERDICT_NEXT;
+}
+
 SEC("tc")
 int edge_arriving(struct __sk_buff *skb)
 {

@@ -14,7 +14,8 @@ from harness.traffic import ANY, reach
 
 RTM_NEWLINK, RTM_GETLINK, RTM_NEWADDR, RTM_GETADDR, RTM_DELROUTE = 16, 18, 20, 22, 25
 REQUEST, ACK, DUMP = 1, 4, 0x300
-SOL_NETLINK = 270
+RTM_GETROUTE = 26
+SOL_NETLINK, NETLINK_GET_STRICT_CHK, NETLINK_KOBJECT_UEVENT = 270, 12, 15
 
 # What only a real veth has: its peer, and the routes of multicast.
 VETH_ONLY = {"link", "link_index", "link_netnsid", "uid"}
@@ -46,6 +47,10 @@ def ip(place, arguments):
         "route get 2001:db8::1",
         "route get fd00:10:244::5",
         "route get ::1",
+        "route show dev eth0 proto kernel",
+        "-6 route show table local",
+        "rule",
+        "-6 rule",
         "neighbour show nud permanent",
         "address add 10.244.9.9/16 dev eth0",
         "link set eth0 down",
@@ -60,10 +65,11 @@ def message(kind, flags, body, sequence=7):
     return struct.pack("IHHII", 16 + len(body), kind, flags, sequence, 0) + body
 
 
-def converse(request):
+def converse(request, strict=False):
     """Sends, then reads without waiting, as musl does. Returns the outline of each answer."""
     outline = []
     with socket.socket(AF_NETLINK, SOCK_RAW) as sock:
+        sock.setsockopt(SOL_NETLINK, NETLINK_GET_STRICT_CHK, strict)
         sock.send(request)
         own = sock.getsockname()[0]
         while True:
@@ -100,6 +106,49 @@ REQUESTS = {
 @pytest.mark.parametrize("name", REQUESTS)
 def test_netlink_is_answered_before_the_send_returns(same, name):
     same(lambda w: w.a(converse, REQUESTS[name]))
+
+
+def test_strict_checking_makes_a_dump_a_filter(same):
+    def address_dump(index):
+        return message(RTM_GETADDR, REQUEST | DUMP, struct.pack("4xI", index))
+
+    def route_dump(table):
+        return message(RTM_GETROUTE, REQUEST | DUMP, struct.pack("B3xB7x", AF_INET, table))
+
+    @same
+    def scenario(w):
+        for request in [*map(address_dump, range(3)), *map(route_dump, (0, 5, 254, 255))]:
+            assert w.a(converse, request, True)
+
+
+def test_tc_shows_the_pods_queues(same):
+    @same
+    def scenario(w):
+        for arguments in ["qdisc"], ["class", "show", "dev", "eth0"]:
+            assert w.a.record("tc", arguments, w.a.output("tc", *arguments))[0] == 0
+
+
+def test_every_place_can_choose_the_same_port_id(same):
+    request = message(RTM_GETLINK, REQUEST, LINK.pack(0, 0, 1, 0, 0))
+
+    def answers_to(sock):
+        sock.send(request)
+        return struct.unpack_from("IHHII", sock.recv(8192))[4]
+
+    @same
+    def scenario(w):
+        for place in w.places:
+            sock = place.socket(AF_NETLINK, SOCK_RAW)
+            assert (sock.bind((77777, 0)), sock.bind((77777, 1))) == (None, None)
+            assert (sock.getsockname()[0], place(answers_to, sock)) == (77777, 77777)
+            assert sock.bind((77778, 0)) == "EINVAL"
+            assert place.socket(AF_NETLINK, SOCK_RAW).bind((77777, 0)) == "EADDRINUSE"
+        sock = w.a.socket(AF_NETLINK, SOCK_RAW)
+        assert w.a(lambda s: (s.bind((0, 0)), s.bind((s.getsockname()[0], 1))), sock) == (None,) * 2
+
+
+def test_a_monitor_of_devices_can_subscribe(same):
+    same(lambda w: w.a.socket(AF_NETLINK, SOCK_RAW, NETLINK_KOBJECT_UEVENT).bind((0, 3)))
 
 
 def test_the_c_library_lists_lo_and_eth0(same):

@@ -79,3 +79,15 @@ def test_a_namespace_that_the_pod_makes_is_left_alone(same):
             "unshare", "--user", "--map-root-user", "--net", "--uts", "sh", "-ec", script
         )
         assert w.a.record("unshare", (), result) == (0, " lo\n own\ninner\n")
+
+
+def test_so_are_its_files(same):
+    script = """ip link add own type dummy; mount -t sysfs -o ro sysfs /sys
+        ls /sys/class/net /proc/sys/net/ipv4/conf /proc/net/dev_snmp6; cut -d: -f1 /proc/net/dev
+        cd /proc/sys/net/ipv4; echo 9 >ip_default_ttl; cat ip_default_ttl /proc/net/route"""
+
+    @same
+    def scenario(w):
+        result = w.a.output("unshare", "-r", "--net", "--mount", "sh", "-ec", script)
+        assert w.a.record("unshare", (), result)[1].count("own") == 4
+        assert result[0] == 0

@@ -2,7 +2,9 @@
 """A host and two pods, with the same addresses, made in three ways."""
 
 import contextlib
+import socket
 import subprocess
+import types
 
 from harness.place import Place
 
@@ -12,6 +14,10 @@ HARDWARE = {"a": "02:ff:0a:f4:c8:0a", "b": "02:ff:0a:f4:c8:0b"}
 
 # The reference pod is root without these.
 UNPRIVILEGED = ["setpriv", "--bounding-set=-net_admin,-net_raw,-sys_admin"]
+
+# As container runtimes do.
+OWN_SYSFS = ["sh", "-c", 'mount -t sysfs -o ro sysfs /sys && exec "$@"', "sh"]
+ALLOW_PING = "echo 0 2147483647 >/proc/sys/net/ipv4/ping_group_range"
 
 
 class World:
@@ -68,7 +74,8 @@ def namespaces():
     """The reference: each pod has lo, and a veth on the host's bridge."""
 
     def pod(name):
-        return Place(name, ["unshare", "--net", "--uts", *UNPRIVILEGED], PODS[name])
+        launcher = ["unshare", "--net", "--uts", "--mount", *OWN_SYSFS, *UNPRIVILEGED]
+        return Place(name, launcher, PODS[name])
 
     with Place("host", ["unshare", "--net"], NODE) as host, pod("a") as a, pod("b") as b:
         bridge = "ip link add bridge0 address 02:00:00:00:00:01 type bridge mcast_snooping 0"
@@ -77,7 +84,7 @@ def namespaces():
             name = place.name
             configure(
                 place,
-                f"hostname {name}\n"
+                f"hostname {name}\n{ALLOW_PING}\n"
                 f"ip link add eth0 address {HARDWARE[name]} type veth"
                 f" peer name to_{name} netns {host.pid}"
                 + LINK.format("eth0", PODS[name])
@@ -96,3 +103,19 @@ def host_networking():
         launcher = ["nsenter", "-t", str(host.pid), "-n", *UNPRIVILEGED]
         with Place("a", launcher, PODS["a"]) as a, Place("b", launcher, PODS["b"]) as b:
             yield World(host, a, b)
+
+
+@contextlib.contextmanager
+def host_device():
+    """A device that only the real host has, and that would take a group's packets."""
+    device = types.SimpleNamespace(name="hostonly0", ipv4="192.0.2.1", ipv6="fe80::1")
+    commands = f"""link add {device.name} type dummy
+        link set {device.name} up multicast on arp on
+        address add {device.ipv4}/24 broadcast + dev {device.name}
+        address add {device.ipv6}/64 dev {device.name} nodad
+        route add 239.0.0.0/8 dev {device.name}
+        route add multicast ff00::/8 dev {device.name} table local metric 1"""
+    subprocess.run(["ip", "-batch", "-"], input=commands, text=True, check=True)
+    device.index = socket.if_nametoindex(device.name)
+    yield device
+    subprocess.run(["ip", "link", "del", device.name], check=True)

@@ -1,0 +1,12 @@
+# SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+add_custom_target(netiso-roads)
+foreach(road static i386 io_uring)
+	add_executable(netiso-road-${road} road.c)
+	target_compile_definitions(netiso-road-${road} PRIVATE _GNU_SOURCE=)
+	add_dependencies(netiso-roads netiso-road-${road})
+endforeach()
+target_link_options(netiso-road-static PRIVATE -static)
+target_compile_options(netiso-road-i386 PRIVATE -m32)
+target_link_options(netiso-road-i386 PRIVATE -m32 -static)
+target_compile_definitions(netiso-road-io_uring PRIVATE WITH_IO_URING)
+target_link_libraries(netiso-road-io_uring PRIVATE uring)
