@@ -1,10 +1,13 @@
 # SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 """Random sequences of socket calls across the host and two pods, and shrinking a bad one."""
 
+import contextlib
 import ctypes
+import errno
 import os
 import random
 import socket
+import tempfile
 from socket import AF_INET, AF_INET6, SOCK_DGRAM, SOCK_STREAM
 
 from harness.place import comparable
@@ -99,28 +102,65 @@ def perform(sock, verb, arguments):
     return getattr(sock, verb)(*arguments)
 
 
-def open_socket(old, family, kind):
-    if old:
-        old.close()
-    return socket.socket(family, kind | socket.SOCK_NONBLOCK)
-
-
-def play(world, steps, port):
-    """Each step's result."""
-    slots, results = {}, []
-    for owner, slot, verb, arguments in steps:
-        place = world.places[owner]
+def take_step(sockets, slot, verb, arguments, port):
+    try:
         if verb == "open":
-            slots[slot] = result = place.quietly(open_socket, slots.get(slot), *arguments)
-        elif slot not in slots:
-            result = "no socket"
-        elif verb in ("bind", "connect", "sendto"):
-            result = place.quietly(perform, slots[slot], verb, (arguments[0], port + arguments[1]))
-        else:
-            result = place.quietly(perform, slots[slot], verb, arguments)
-        results.append(comparable(result))
-    world.close_sockets()
+            if slot in sockets:
+                sockets.pop(slot).close()
+            sockets[slot] = socket.socket(arguments[0], arguments[1] | socket.SOCK_NONBLOCK)
+            return "socket"
+        if slot not in sockets:
+            return "no socket"
+        if verb in ("bind", "connect", "sendto"):
+            arguments = (arguments[0], port + arguments[1])
+        return perform(sockets[slot], verb, arguments)
+    except OSError as error:
+        return errno.errorcode[error.errno]
+
+
+def take_turns(me, batons, steps):
+    """Runs in all places at once. Each takes its own steps, and hands on through a FIFO."""
+    pipes = [os.open(path, os.O_RDWR) for path in batons]
+    sockets, results, last = {}, [], steps[0][0]
+    for owner, slot, verb, arguments, port in steps:
+        if last == me != owner:
+            os.write(pipes[owner], b"!")
+        elif owner == me != last:
+            os.read(pipes[me], 1)
+        last = owner
+        if owner == me and verb == "end":
+            while sockets:
+                sockets.popitem()[1].close()
+        elif owner == me:
+            results.append(take_step(sockets, slot, verb, arguments, port))
+    for pipe in pipes:
+        os.close(pipe)
     return results
+
+
+@contextlib.contextmanager
+def make_batons(count):
+    """FIFOs, held open so that none loses a byte that its reader has yet to come for."""
+    with tempfile.TemporaryDirectory(dir="/run") as folder, contextlib.ExitStack() as stack:
+        paths = [f"{folder}/{index}" for index in range(count)]
+        for path in paths:
+            os.mkfifo(path)
+            stack.callback(os.close, os.open(path, os.O_RDWR))
+        yield paths
+
+
+def play(world, sequences):
+    """Each step's result, for each (steps, port)."""
+    owners = range(len(world.places))
+    script = []
+    for steps, port in sequences:
+        script += [(*step, port) for step in steps]
+        script += [(owner, 0, "end", (), port) for owner in owners]
+    with make_batons(len(owners)) as batons:
+        for owner, place in enumerate(world.places):
+            place.begin(take_turns, owner, batons, script)
+        results = [iter(place.finish()) for place in world.places]
+    return [[comparable(next(results[step[0]])) for step in steps] for steps, _ in sequences]
 
 
 def shrink(steps, differs):

@@ -130,8 +130,15 @@ class Place:
 
     def quietly(self, function, *arguments):
         """Calls `function` there, and leaves it out of the comparison."""
+        self.begin(function, *arguments)
+        return self.finish()
+
+    def begin(self, function, *arguments):
         Sender(self.process.stdin).dump((function, arguments))
         self.process.stdin.flush()
+
+    def finish(self):
+        """The result of the call that begin() started."""
         result = Receiver(self).load()
         if isinstance(result, Exception):
             raise result

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 /*
- * Lists the interfaces, then tells one client on port 7000 its address. Built statically for musl,
- * for i386, and with WITH_IO_URING to make every socket call through a ring.
+ * Lists the interfaces, then tells one client on port 7000 its address and echoes what it sends.
+ * Built statically for musl, for i386, and with WITH_IO_URING to make its socket calls through a ring.
  */
 #include <arpa/inet.h>
 #include <err.h>
@@ -11,26 +11,7 @@
 #include <sys/socket.h>
 
 #ifdef WITH_IO_URING
-#include <liburing.h>
-
-static struct io_uring ring;
-
-static int complete(void)
-{
-	struct io_uring_cqe *cqe;
-	int result;
-
-	if (io_uring_submit(&ring) != 1 || io_uring_wait_cqe(&ring, &cqe))
-		errx(1, "io_uring");
-	result = cqe->res;
-	io_uring_cqe_seen(&ring, cqe);
-	return result;
-}
-
-#define CALL(name, ...) (io_uring_prep_##name(io_uring_get_sqe(&ring), __VA_ARGS__), complete())
-#define socket(...) (io_uring_queue_init(1, &ring, 0) ?: CALL(socket, __VA_ARGS__, 0))
-#define accept(...) CALL(accept, __VA_ARGS__, 0)
-#define send(...) CALL(send, __VA_ARGS__)
+#include "../../differential/roads/ring.h"
 #endif
 
 int main(void)
@@ -39,7 +20,9 @@ int main(void)
 	socklen_t size = sizeof(address);
 	struct ifaddrs *all;
 	int listener, client;
+	ssize_t sent, received;
 	const char *text;
+	char buffer[64];
 
 	if (getifaddrs(&all))
 		err(1, "getifaddrs");
@@ -56,5 +39,8 @@ int main(void)
 
 	client = accept(listener, (struct sockaddr *)&address, &size);
 	text = inet_ntoa(address.sin_addr);
-	return send(client, text, strlen(text), 0) < 0;
+	sent = send(client, text, strlen(text), 0);
+	while (sent > 0 && (received = recv(client, buffer, sizeof(buffer), 0)) > 0)
+		sent = send(client, buffer, received, 0);
+	return sent < 0;
 }

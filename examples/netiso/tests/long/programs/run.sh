@@ -13,4 +13,4 @@ gcc -D_GNU_SOURCE -DWITH_IO_URING -o "$out/io_uring" "$here/hello.c" -luring
 CGO_ENABLED=0 go build -o "$out/go" "$here/hello.go"
 javac -d "$out" "$here/Hello.java"
 exec tools/vm --fail-on-warning --memory 3G -- env "PROGRAMS=$out" \
-	"$(command -v pytest)" --tap "$here" "$@"
+	"$(command -v pytest)" --tap "$here" "$here/../../test_nginx.py" "$@"

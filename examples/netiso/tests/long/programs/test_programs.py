@@ -5,12 +5,14 @@ import contextlib
 import json
 import os
 import shutil
+import struct
 import subprocess
+import sys
 from pathlib import Path
-from socket import AF_INET
+from socket import AF_INET, SOCK_STREAM
 
 import pytest
-from harness.command import wait_until
+from harness.command import netiso, wait_until
 
 BUILT = Path(os.environ["PROGRAMS"])
 POSTGRESQL = Path("/usr/lib/postgresql/15/bin")
@@ -56,6 +58,7 @@ HELLO = {
     "i386": [BUILT / "i386"],
     "io_uring": [BUILT / "io_uring"],
     "go": [BUILT / "go"],
+    "python": [sys.executable, "-I", Path(__file__).with_name("hello.py")],
     "node": ["node", Path(__file__).with_name("hello.js")],
     "java": ["java", "-Xint", "-cp", BUILT, "Hello"],
 }
@@ -72,6 +75,8 @@ def test_a_runtime_lists_the_pods_interfaces_and_sees_its_client(pods, serve, ru
         assert client.connect((address, 7000)) is None
         client.settimeout(120)
         assert client.recv(64).decode() == caller.addresses[AF_INET]
+        if runtime in ("musl", "i386", "io_uring"):
+            assert (client.send(b"echo"), client.recv(64)) == (4, b"echo")
         # A reset leaves no TIME_WAIT on the port that the next runtime binds.
         client.setsockopt(1, 13, b"\1\0\0\0\0\0\0\0")
         client.close()
@@ -182,12 +187,25 @@ def test_postgresql(pods, serve):
             assert answer(caller, *psql, "-c", query) == f"{callee.name}|{own}"
 
 
+def test_the_usual_tools_show_each_pod_itself(pods):
+    for place in pods.places:
+        place.server(AF_INET, SOCK_STREAM, (place.addresses[AF_INET], 7001))
+    for place, other, *_ in pairs(pods):
+        own = place.addresses[AF_INET]
+        for command in "ip addr", "ip route", "ss -tln", "netstat -tln", "ifconfig", "hostname -I":
+            text = answer(place, *command.split())
+            assert (own in text, other.addresses[AF_INET] in text) == (True, False)
+        assert answer(place, "hostname") == place.name
+        assert own in answer(place, "hostname", "-i").split()
+
+
 def test_ping(pods):
-    Path("/proc/sys/net/ipv4/ping_group_range").write_text("0 0")
-    # Debian's file asks for CAP_NET_RAW, and the kernel refuses to run it without. A copy does not.
-    ping = shutil.copyfile(shutil.which("ping"), "/run/netiso-test-ping")
-    os.chmod(ping, 0o755)
+    # Debian's file asks for this, but the guest may not see the host's attributes.
+    ping = shutil.copy(shutil.which("ping"), "/run/netiso-test-ping")
+    os.setxattr(ping, "security.capability", struct.pack("5I", 0x2000001, 1 << 13, 0, 0, 0))
     for caller, _, ipv4, ipv6 in pairs(pods):
         for address in ipv4, ipv6, "127.0.0.1", "::1":
             assert f"64 bytes from {address}:" in answer(caller, ping, "-nc1", address)
+    assert "1 received" in answer(pods.a, ping, "-nc1", "-I", "eth0", pods.b.addresses[AF_INET])
+    assert "1 received" in netiso("exec", "--user=nobody", "a", "--", ping, "-nc1", "::1", cwd="/")
     assert "Unreachable" in pods.a.output(ping, "-nc1", "10.244.200.99")[1]

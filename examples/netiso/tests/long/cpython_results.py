@@ -1,0 +1,48 @@
+# SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+"""cpython_results.py REPORT NAME...: runs tests of CPython's, and writes each outcome as JSON."""
+
+import json
+import os
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+from test import support
+
+
+class Outcomes(unittest.TestResult):
+    def __init__(self):
+        super().__init__()
+        self.passed = []
+
+    def addSuccess(self, test):
+        self.passed.append((test, None))
+
+    def by_name(self):
+        kinds = {
+            "passed": self.passed,
+            "skipped": self.skipped,
+            "failed as expected": self.expectedFailures,
+            "failed": self.failures + self.errors,
+        }
+        # A subtest counts as the test that it is part of.
+        return {
+            getattr(test, "test_case", test).id(): kind
+            for kind, tests in kinds.items()
+            for test, _ in tests
+        }
+
+
+def main(report, *names):
+    # Or the tests assume that they may use everything, the internet included.
+    support.use_resources = []
+    support.verbose = 0
+    os.chdir(tempfile.mkdtemp())
+    outcomes = Outcomes()
+    unittest.defaultTestLoader.loadTestsFromNames(names).run(outcomes)
+    Path(report).write_text(json.dumps(outcomes.by_name()))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
