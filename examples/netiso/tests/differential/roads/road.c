@@ -68,7 +68,7 @@ static void show_arrival(int fd)
 {
 	union control control = {};
 	struct msghdr message = { .msg_control = &control, .msg_controllen = sizeof(control) };
-	struct in_pktinfo info;
+	struct in_pktinfo info = {};
 
 	show("receive", recvmsg(fd, &message, MSG_DONTWAIT));
 	memcpy(&info, CMSG_DATA(&control.header), sizeof(info));
