@@ -8,13 +8,13 @@ import platform
 from typing import Any
 
 from lib import packages, userspace
-from lib.bench import hooks
+from lib.bench import hooks, policy
 from lib.cache import CHECKOUT
 from lib.kernel import source
 from lib.report import ToolError, capture, say
 
 # Each has measure(native), which returns results fit for JSON, and render(results).
-BENCHMARKS = {"hooks": hooks}
+BENCHMARKS = {"hooks": hooks, "policy": policy}
 
 PAGE = CHECKOUT / "docs/benchmarks.md"
 PUBLISHED = CHECKOUT / "docs/benchmarks"

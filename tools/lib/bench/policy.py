@@ -1,0 +1,152 @@
+# SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+"""What a policy costs the pods that have one, and everyone else."""
+
+import json
+import shlex
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from lib import userspace
+from lib.bench.tables import Target, table, targets_table
+from lib.kernel import image
+from lib.report import ToolError, capture, say
+from lib.vm import guest
+from lib.vm.qemu import Machine
+
+Results = dict[str, dict[str, list[int]]]
+Rule = dict[str, Any]
+
+_PROGRAM = str(userspace.BIN / "bench-policy")
+_SERVER, _CLIENT, _PORT = "10.244.0.10", "10.244.0.11", 7000
+_WORK = {
+    "connect": "`connect`",
+    "stream": "128 KiB of a stream",
+    "exchange": "TCP round trip",
+    "datagrams": "UDP round trip",
+    "open": "`open`",
+    "mmap": "`mmap`",
+}
+
+
+def _policy(count: int, by_name: bool = False, **more: str) -> Rule:
+    """For both pods. The rule that matches is the last, and no two share an address or a port."""
+
+    def rules(peer: str, named: bool) -> list[Rule]:
+        peers = [
+            {"fqdn": f"s{n}.test"} if named else {"cidr": f"10.244.{1 + n // 100}.{n % 100 * 2}"}
+            for n in range(count - 1)
+        ]
+        others = [each | {"ports": 6000 + 2 * n + 1} for n, each in enumerate(peers)]
+        last = {"fqdn": "server.test"} if named else {"cidr": peer}
+        return [rule | more for rule in [*others, last | {"ports": _PORT}]]
+
+    queries = [{"cidr": _CLIENT, "ports": 53}]
+    return {
+        "egress": rules(_SERVER, by_name),
+        "ingress": rules(_CLIENT, False) + queries,
+        "dns": {"resolvers": [_SERVER]},
+    }
+
+
+_CONFINEMENT = {
+    "sockets": ["unix", "inet"],
+    "capabilities": ["net_bind_service"],
+    "files": [
+        {"path": _PROGRAM, "access": ["read", "execute"]},
+        {"path": "/dev/shm", "access": ["read", "write"]},
+    ],
+}
+# In this order, since the programs that a policy needs stay loaded.
+_CASES: dict[str, Rule | None] = {
+    "no policy": None,
+    "1 rule": _policy(1),
+    "1,000 rules": _policy(1000),
+    "no policy, beside those": None,
+    "1 rule by domain and program": _policy(1, True, binary=_PROGRAM),
+    "1,000 rules by domain and program": _policy(1000, True, binary=_PROGRAM),
+    "1 rule, and confinement": _policy(1) | _CONFINEMENT,
+    "no policy, beside all of those": None,
+}
+
+
+def _script(folder: Path) -> str:
+    netiso, program = shlex.quote(str(userspace.BIN / "netiso")), shlex.quote(_PROGRAM)
+    door = "/dev/shm/bench-policy.socket"
+    lines = [
+        "test ! -e /run/netiso || { echo 'run \"netiso down\" first' >&2; exit 1; }",
+        f"finish() {{ {netiso} down --force; rm -f /dev/shm/bench-policy {door}; }}",
+        "trap finish EXIT",
+        f"echo >/dev/shm/bench-policy; {netiso} up; echo 'case host'; {program} local",
+    ]
+    for number, (name, policy) in enumerate(_CASES.items()):
+        (file := folder / f"{number}.yaml").write_text(json.dumps(policy))
+        run = f"{netiso} run" + (f" --policy {shlex.quote(str(file))}" if policy else "")
+        lines += [
+            f"echo 'case {name}'",
+            f"{run} --name server --ip {_SERVER} -- {program} lend {door}",
+            f"{run} --ip {_CLIENT} -- {program} measure {door}",
+            f"{netiso} rm server",
+        ]
+    return "\n".join([*lines, f"echo 'case host, beside all of those'; {program} local"])
+
+
+def _parse(output: str) -> Results:
+    results: Results = {}
+    case: dict[str, list[int]] = {}
+    in_force: list[str] = []
+    for line in output.splitlines():
+        match line.split():
+            case ["case", *name]:
+                case = results[" ".join(name)] = {}
+            case ["refused"]:
+                in_force.append(list(results)[-1])
+            case ["time", work, *quartiles]:
+                case[work] = list(map(int, quartiles))
+            case _:
+                raise ToolError(f"bench-policy printed {line!r}")
+    if in_force != [name for name, policy in _CASES.items() if policy]:
+        raise ToolError(f"a policy was in force for exactly these: {in_force}")
+    return results
+
+
+def measure(native: bool) -> Results:
+    with tempfile.TemporaryDirectory(dir=userspace.BUILD) as folder:
+        command = ["sh", "-ec", _script(Path(folder))]
+        if native:
+            return _parse(capture(command))
+        say("counting the instructions of policies")
+        machine = Machine(image.ensure("default"), cpus=1, icount=True)
+        output = bytearray()
+        outcome = guest.run(machine, command, output.extend, sys.stderr.buffer.write, timeout=1800)
+    if outcome.trouble or outcome.status:
+        raise ToolError(f"{outcome.trouble or 'bench-policy failed'}\n{outcome.console}")
+    return _parse(output.decode())
+
+
+def render(results: Results) -> str:
+    def ratio(work: str, case: str, base: str) -> float:
+        return results[case][work][1] / results[base][work][1]
+
+    def target(what: str, limit: float, measured: float) -> Target:
+        return Target(what, f"≤ {limit}x", f"{measured:.3f}x", measured <= limit)
+
+    def cell(case: str, work: str) -> str:
+        base = "host" if case.startswith("host") else "no policy"
+        if work not in results[case]:
+            return "-"
+        cost = f"{results[case][work][1]:,}"
+        return cost if case == base else f"{cost} ({ratio(work, case, base) - 1:+.1%})"
+
+    named = " by domain and program"
+    worst = max(ratio("stream", case, "no policy") for case, policy in _CASES.items() if policy)
+    targets = [
+        target("`connect`, 1,000 rules over 1", 1.05, ratio("connect", "1,000 rules", "1 rule")),
+        target(
+            "the same," + named, 1.05, ratio("connect", "1,000 rules" + named, "1 rule" + named)
+        ),
+        target("a TCP stream, the dearest policy over none", 1.01, worst),
+    ]
+    rows = [[case, *(cell(case, work) for work in _WORK)] for case in results]
+    return "\n".join([targets_table(targets), table(["", *_WORK.values()], rows)])
