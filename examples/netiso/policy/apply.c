@@ -18,11 +18,12 @@
 #include "policy/links.h"
 #include "policy/option.h"
 #include "policy/policy.h"
+#include "policy/roots.h"
 #include "policy/site.h"
 
 /* One cgroup. */
 struct target {
-	const char *path;
+	__u64 cgroup;
 	int root_fd;
 	bool is_container; /* or the empty cgroup of a pod of containers */
 	bool is_newborn;
@@ -32,6 +33,7 @@ struct application {
 	struct node *node;
 	const struct netiso_pod *pod;
 	const struct source *source;
+	const struct policy *former; /* or NULL */
 	struct policy_maps maps;
 	int identify_fd, govern_fd;
 	struct change {
@@ -69,6 +71,28 @@ static int begin(struct application *job)
 	return job->identify_fd < 0 || job->govern_fd < 0 ? -1 : 0;
 }
 
+/* A container can rewrite its resolv.conf, and the pod's next one would start with the result. */
+static int find_resolvers(const struct application *job, const struct target *target,
+			  const struct site *site, struct policy *policy)
+{
+	struct table_key key = { job->pod->cgroup, RESOLV_CONF_EDITION };
+	bool is_kept = target->cgroup != job->pod->cgroup;
+	struct source conf = {};
+	int err = 0;
+
+	if (is_kept && source_is_stored(&job->maps, &key)) {
+		err = edition_source(&job->maps, &key, &conf);
+	} else {
+		conf.text = site_read_resolv_conf(site);
+		conf.size = conf.text ? strlen(conf.text) : 0;
+		if (is_kept && conf.text)
+			err = source_store(&job->maps, &key, &conf);
+	}
+	err = err ?: site_find_resolvers(site, policy, conf.text);
+	free(conf.text);
+	return err;
+}
+
 /* Paths resolve differently in each container, so each has a table of its own. */
 static int compile_for(const struct application *job, const struct target *target,
 		       struct compiled *compiled)
@@ -86,9 +110,9 @@ static int compile_for(const struct application *job, const struct target *targe
 
 	/* The clock that stamps files. */
 	clock_gettime(CLOCK_REALTIME_COARSE, &now);
-	err = source_parse(job->source, &policy)      ?:
-		      site_find_files(&site, &policy) ?:
-							site_find_resolvers(&site, &policy);
+	err = source_parse(job->source, &policy) ?: site_find_programs(&site, &policy);
+	err = err ?: site_follow_links(&site, &policy, job->former);
+	err = err ?: find_resolvers(job, target, &site, &policy);
 	if (!err) {
 		policy_compile(&policy, compiled);
 		compiled->pages[0].header.applied = now.tv_sec * 1000000000ULL + now.tv_nsec;
@@ -97,24 +121,24 @@ static int compile_for(const struct application *job, const struct target *targe
 	return err;
 }
 
-static int describe(const struct application *job, const struct target *target, int cgroup_fd,
-		    __u32 flags, struct change *change)
+static int describe(const struct application *job, const struct target *target, __u32 flags,
+		    struct change *change)
 {
 	bool followed = job->maps.node.features & FEATURE_PROGRAMS;
-	struct stat cgroup, logs;
 	struct governed current;
+	struct stat logs;
 	__u64 serial;
 	int found;
 
-	if (fstat(cgroup_fd, &cgroup) || stat(LOGS_DIRECTORY, &logs))
-		return fail("cannot examine %s: %m", target->path);
-	found = governed_find(&job->maps, cgroup.st_ino, &current);
+	if (stat(LOGS_DIRECTORY, &logs))
+		return fail("%s: %m", LOGS_DIRECTORY);
+	found = governed_find(&job->maps, target->cgroup, &current);
 	if (found < 0)
 		return -1;
 	change->old = found ? current.table : (struct table_key){};
 	serial = (change->old.edition >> EDITION_SERIAL_SHIFT) + 1;
 	change->record = (struct governed){
-		.table = { cgroup.st_ino, serial << EDITION_SERIAL_SHIFT | flags },
+		.table = { target->cgroup, serial << EDITION_SERIAL_SHIFT | flags },
 		.netns_cookie = job->node->state.netns_cookie,
 		.logs_dev = major(logs.st_dev) << 20 | minor(logs.st_dev),
 		.flags = target->is_newborn && followed ? GOVERNED_FROM_BIRTH : 0,
@@ -124,32 +148,24 @@ static int describe(const struct application *job, const struct target *target, 
 }
 
 static int store_and_link(struct application *job, const struct target *target,
-			  const struct compiled *compiled, int cgroup_fd)
+			  const struct compiled *compiled)
 {
 	struct change *change = append(job->changes, job->change_count);
-	const struct table_key *key = &change->record.table;
 
-	if (describe(job, target, cgroup_fd, compiled->flags, change) ||
-	    edition_store(&job->maps, key, compiled,
-			  key->cgroup == job->pod->cgroup ? job->source : NULL))
+	if (describe(job, target, compiled->flags, change) ||
+	    edition_store(&job->maps, &change->record.table, compiled,
+			  target->cgroup == job->pod->cgroup ? job->source : NULL))
 		return -1;
-	return policy_links_add(cgroup_fd, key->cgroup, compiled->flags);
+	return policy_links_add(target->cgroup, compiled->flags);
 }
 
 /* Closes the target's root. */
 static int prepare(struct application *job, const struct target *target)
 {
-	int cgroup_fd = open(target->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC), err;
 	struct compiled compiled = {};
+	int err = compile_for(job, target, &compiled) ?: store_and_link(job, target, &compiled);
 
-	if (cgroup_fd < 0 || target->root_fd < 0)
-		err = fail("cannot open %s and its root folder: %m", target->path);
-	else
-		err = compile_for(job, target, &compiled) ?:
-			      store_and_link(job, target, &compiled, cgroup_fd);
 	compiled_free(&compiled);
-	if (cgroup_fd >= 0)
-		close(cgroup_fd);
 	if (target->root_fd >= 0)
 		close(target->root_fd);
 	return err;
@@ -193,52 +209,81 @@ static int finish(struct application *job, int err)
 	return err;
 }
 
-/* Opens @folder as the first process of a cgroup sees it. ESRCH says that there is none. */
-static int open_root(const char *cgroup_path, const char *folder)
+/* A container must not be able to hold a stricter policy off, so it can do without a root. */
+static int find_root(const char *cgroup_path)
 {
-	char path[2 * PATH_MAX], first[16] = "";
-	FILE *file;
+	int fd = root_while_running(cgroup_path);
 
-	snprintf(path, sizeof(path), "%s/cgroup.procs", cgroup_path);
-	file = fopen(path, "re");
-	if (!file)
-		return -1;
-	if (fscanf(file, "%15[0-9]", first) != 1)
-		*first = '\0';
-	fclose(file);
-	snprintf(path, sizeof(path), "/proc/%s/root/%s", first, folder);
-	errno = ESRCH;
-	return *first ? open(path, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
+	if (fd < 0 && cgroup_is_populated(cgroup_path))
+		report_failure(
+			"warning: no process in %s has the root that its runtime gave it, so no binary will match there",
+			cgroup_path);
+	return fd;
 }
 
 static int prepare_container(const struct container *container, void *job)
 {
-	struct target target = { .path = container->path, .is_container = true };
+	struct target target = { .cgroup = container->id, .is_container = true };
 
-	if (!container->path[0] || !cgroup_is_populated(container->path))
+	if (!container->path[0])
 		return 0;
-	target.root_fd = open_root(container->path, "");
+	target.root_fd = find_root(container->path);
 	return prepare(job, &target);
+}
+
+/* A socket keeps the cgroup of the container that made it, and can live on in another. */
+static int prepare_departed(struct application *job)
+{
+	struct governed *records;
+	size_t count;
+	int err = governed_list(&job->maps, &records, &count);
+
+	for (size_t i = 0; !err && i < count; i++) {
+		struct target target = { records[i].table.cgroup, -1, .is_container = true };
+		bool wanted = records[i].pod.cgroup == job->pod->cgroup &&
+			      target.cgroup != job->pod->cgroup;
+
+		for (size_t j = 0; wanted && j < job->change_count; j++)
+			wanted = job->changes[j].record.table.cgroup != target.cgroup;
+		if (wanted && !policy_links_are_spent(target.cgroup))
+			err = prepare(job, &target);
+	}
+	free(records);
+	return err;
+}
+
+/* The pod's own cgroup comes last, so "policy show" changes only once everything else has. */
+static int prepare_pod(struct application *job, bool for_containers)
+{
+	struct target own = {
+		.cgroup = job->pod->cgroup,
+		.is_container = for_containers,
+		.is_newborn = !cgroup_is_populated(pod_cgroup_path(job->pod->name).text),
+	};
+
+	if (containers_for_each(job->pod->name, prepare_container, job) ||
+	    (job->former && prepare_departed(job)))
+		return -1;
+	own.root_fd = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	return own.root_fd < 0 ? fail("/: %m") : prepare(job, &own);
 }
 
 static int apply(struct node *node, const struct netiso_pod *pod, const struct source *source,
 		 bool for_containers)
 {
 	struct application job = { .node = node, .pod = pod, .source = source };
-	struct pod_path path = pod_cgroup_path(pod->name);
-	struct target own = {
-		.path = path.text,
-		.is_container = for_containers,
-		.is_newborn = !cgroup_is_populated(path.text),
-	};
-	int err = begin(&job);
+	struct source in_force = {};
+	struct policy former = {};
+	int err = begin(&job) ?: source_of_pod(pod, &in_force);
 
-	if (!err) {
-		own.root_fd = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
-		err = prepare(&job, &own) ?:
-					    containers_for_each(pod->name, prepare_container, &job);
+	if (err > 0) {
+		job.former = &former;
+		err = source_parse(&in_force, &former);
 	}
-	return finish(&job, err);
+	err = finish(&job, err ?: prepare_pod(&job, for_containers));
+	policy_free(&former);
+	free(in_force.text);
+	return err;
 }
 
 int policy_apply(struct node *node, const struct netiso_pod *pod, const char *label,
@@ -264,25 +309,29 @@ int policy_lift(struct node *node, const struct netiso_pod *pod)
 	return policy_apply(node, pod, "\"default: allow\"", everything, strlen(everything), true);
 }
 
+static int prepare_newcomer(struct application *job, const char *cgroup_path, const char *root)
+{
+	struct target target = { .is_container = true, .is_newborn = root };
+	struct stat status;
+
+	if (stat(cgroup_path, &status))
+		return fail("%s: %m", cgroup_path);
+	target.cgroup = status.st_ino;
+	target.root_fd = root ? root_before_start(cgroup_path, root) : find_root(cgroup_path);
+	if (root && target.root_fd < 0)
+		return fail("cannot open the container's root, %s: %m", root);
+	return prepare(job, &target);
+}
+
 int policy_cover(struct node *node, const struct netiso_pod *pod, const char *cgroup_path,
 		 const char *root)
 {
-	struct target target = { .path = cgroup_path, .is_container = true, .is_newborn = root };
 	struct source source = {};
 	struct application job = { .node = node, .pod = pod, .source = &source };
 	int err = source_of_pod(pod, &source);
-	char folder[PATH_MAX];
 
-	if (err > 0) {
-		err = begin(&job);
-		if (!err) {
-			target.root_fd = realpath(root ?: "/", folder) ?
-						 open_root(cgroup_path, folder) :
-						 -1;
-			err = prepare(&job, &target);
-		}
-		err = finish(&job, err);
-	}
+	if (err > 0)
+		err = finish(&job, begin(&job) ?: prepare_newcomer(&job, cgroup_path, root));
 	free(source.text);
 	return err;
 }

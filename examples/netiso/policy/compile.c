@@ -226,7 +226,7 @@ static void compile_pattern(struct builder *builder, const struct rule_list *egr
 {
 	struct meaning meaning = { .access = listed || egress->default_allow };
 	size_t length = strlen(pattern);
-	bool wild = *pattern == '*';
+	bool wild = *pattern == '*', denials = false;
 	struct trie_entry *entry;
 
 	for (size_t i = 0; i < egress->count; i++) {
@@ -236,10 +236,12 @@ static void compile_pattern(struct builder *builder, const struct rule_list *egr
 			continue;
 		meaning.row = meaning.row ?: take_words(builder, builder->row_words);
 		add_to_row(builder, meaning.row, i);
+		denials |= rule->deny;
 		if (!meaning.rule && decides_lookup(rule))
 			meaning = (struct meaning){ !rule->deny, meaning.row, i + 1, rule->line };
 	}
 	entry = add_entry(builder, wild ? length : length + 2);
+	meaning.access |= denials ? NAME_HAS_DENIALS : 0;
 	entry->meaning = meaning;
 	entry->prefix.text[0] = PREFIX_NAME;
 	for (size_t i = 0; i < length - wild; i++)
@@ -277,21 +279,48 @@ static void compile_names(struct builder *builder, const struct policy *policy)
 		builder->out->flags |= POLICY_CHECKS_LOOKUPS;
 }
 
-static void compile_files(struct builder *builder, const struct policy *policy)
+/* The first @length bytes of @path, for all that is below them or, if @exact, for that object. */
+static void compile_path(struct builder *builder, const struct policy *policy, const char *path,
+			 size_t length, bool exact)
 {
+	struct trie_entry *entry = add_entry(builder, length + 1 + exact);
+	struct meaning *meaning = &entry->meaning;
+	char folder[POLICY_MAX_PATH + 1];
+	size_t nearest = 0;
+
+	snprintf(folder, sizeof(folder), "%.*s", (int)length ?: 1, path);
+	*(char *)mempcpy(entry->prefix.text, path, length) = '/';
 	for (size_t i = 0; i < policy->file_count; i++) {
 		const struct file_rule *rule = &policy->files[i];
-		size_t length = rule->path[1] ? strlen(rule->path) : 0;
-		struct trie_entry *entry = add_entry(builder, length + 1);
 
-		*(char *)mempcpy(entry->prefix.text, rule->path, length) = '/';
-		entry->meaning = (struct meaning){ .rule = i + 1, .line = rule->line };
-		for (size_t j = 0; j < policy->file_count; j++) {
-			if (path_covers(policy->files[j].path, rule->path))
-				entry->meaning.access |= policy->files[j].access;
+		if (path_covers(rule->path, folder)) {
+			meaning->access |= rule->access;
+			if (strlen(rule->path) > nearest) {
+				nearest = strlen(rule->path);
+				meaning->rule = i + 1;
+				meaning->line = rule->line;
+			}
+		} else if (exact && path_covers(folder, rule->path)) {
+			meaning->access |= rule->access << ACCESS_BELOW_SHIFT;
 		}
-		if (entry->meaning.access & ACCESS_READ)
-			entry->meaning.access |= ACCESS_LIST;
+	}
+	if (meaning->access & ACCESS_READ)
+		meaning->access |= ACCESS_LIST;
+}
+
+static void compile_files(struct builder *builder, const struct policy *policy)
+{
+	const char *previous = "";
+
+	for (size_t i = 0; i < policy->file_count; i++) {
+		const char *path = policy->files[i].path;
+
+		compile_path(builder, policy, path, path[1] ? strlen(path) : 0, false);
+		for (size_t length = 1; path[length]; length++) {
+			if (path[length] == '/' && strncmp(previous, path, length + 1))
+				compile_path(builder, policy, path, length, true);
+		}
+		previous = path;
 	}
 }
 

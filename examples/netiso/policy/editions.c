@@ -70,21 +70,31 @@ static int store_trie(const struct policy_maps *maps, const struct table_key *ke
 	return store_map(maps->tries, key, fd, err);
 }
 
-static int store_source(const struct policy_maps *maps, const struct table_key *edition,
-			const struct source *source)
+/* The first piece goes in last, so a text that has one is whole. */
+int source_store(const struct policy_maps *maps, const struct table_key *edition,
+		 const struct source *source)
 {
-	struct source_key key = { edition->cgroup, edition->edition, 0 };
 	struct source_piece piece = {};
+	struct source_key key = { edition->cgroup, edition->edition,
+				  source->size / sizeof(piece.text) };
 
-	for (size_t at = 0; at <= source->size; at += sizeof(piece.text), key.piece++) {
-		size_t left = source->size - at;
+	do {
+		size_t at = key.piece * sizeof(piece.text), left = source->size - at;
 
 		piece.size = left < sizeof(piece.text) ? left : sizeof(piece.text);
 		memcpy(piece.text, source->text + at, piece.size);
 		if (bpf_map_update_elem(syscallbpf_map__fd(maps->sources), &key, &piece, BPF_ANY))
 			return fail("the kernel cannot hold the policy's text: %m");
-	}
+	} while (key.piece--);
 	return 0;
+}
+
+bool source_is_stored(const struct policy_maps *maps, const struct table_key *edition)
+{
+	struct source_key key = { edition->cgroup, edition->edition, 0 };
+	struct source_piece piece;
+
+	return !bpf_map_lookup_elem(syscallbpf_map__fd(maps->sources), &key, &piece);
 }
 
 int edition_store(const struct policy_maps *maps, const struct table_key *key,
@@ -92,7 +102,7 @@ int edition_store(const struct policy_maps *maps, const struct table_key *key,
 {
 	if (store_table(maps, key, compiled) || store_trie(maps, key, compiled))
 		return -1;
-	return source ? store_source(maps, key, source) : 0;
+	return source ? source_store(maps, key, source) : 0;
 }
 
 int edition_source(const struct policy_maps *maps, const struct table_key *edition,
@@ -110,6 +120,7 @@ int edition_source(const struct policy_maps *maps, const struct table_key *editi
 		source->size += piece.size;
 		key.piece++;
 	} while (piece.size == sizeof(piece.text));
+	source->text[source->size] = '\0';
 	return 0;
 }
 

@@ -22,7 +22,14 @@ int source_parse(const struct source *source, struct policy *policy);
 int edition_store(const struct policy_maps *maps, const struct table_key *key,
 		  const struct compiled *compiled, const struct source *source);
 
-/* Gets the source back, whose text the caller frees. */
+/* Under this edition, a pod's own cgroup keeps the resolv.conf that its first container began with. */
+#define RESOLV_CONF_EDITION 0
+
+int source_store(const struct policy_maps *maps, const struct table_key *key,
+		 const struct source *source);
+bool source_is_stored(const struct policy_maps *maps, const struct table_key *key);
+
+/* Gets the source back, with a NUL after its text, which the caller frees. */
 int edition_source(const struct policy_maps *maps, const struct table_key *key,
 		   struct source *source);
 

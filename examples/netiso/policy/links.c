@@ -24,6 +24,7 @@ static const struct hook {
 } hooks[] = {
 	{ "policy_socket", BPF_CGROUP_SYSCALL_SOCKET, 0 },
 	{ "policy_bind", BPF_CGROUP_SYSCALL_BIND_EXIT, 0 },
+	{ "policy_listen", BPF_CGROUP_SYSCALL_LISTEN, 0 },
 	{ "policy_send", BPF_CGROUP_SYSCALL_SENDMSG, POLICY_HAS_PROGRAMS },
 	{ "policy_connect4", BPF_CGROUP_INET4_CONNECT, 0 },
 	{ "policy_connect6", BPF_CGROUP_INET6_CONNECT, 0 },
@@ -44,7 +45,8 @@ static struct link_path link_path(__u64 id, const char *program)
 	return path;
 }
 
-int cgroup_open_by_id(__u64 id)
+/* Fails with ESTALE if it is gone. */
+static int cgroup_open_by_id(__u64 id)
 {
 	union {
 		struct file_handle handle;
@@ -73,7 +75,7 @@ bool cgroup_is_gone(__u64 id)
 	return false;
 }
 
-int policy_links_add(int cgroup_fd, __u64 id, __u32 flags)
+static int add_links(int cgroup_fd, __u64 id, __u32 flags)
 {
 	if (mkdir(POLICY_LINKS, 0700) && errno != EEXIST)
 		return fail("cannot make %s: %m", POLICY_LINKS);
@@ -94,6 +96,17 @@ int policy_links_add(int cgroup_fd, __u64 id, __u32 flags)
 			return -1;
 	}
 	return 0;
+}
+
+int policy_links_add(__u64 id, __u32 flags)
+{
+	int fd = cgroup_open_by_id(id), err;
+
+	if (fd < 0)
+		return errno == ESTALE ? 0 : fail("cannot open the pod's cgroup: %m");
+	err = add_links(fd, id, flags);
+	close(fd);
+	return err;
 }
 
 static bool is_attached(const char *path, __u64 id)
@@ -118,6 +131,12 @@ bool policy_links_are_whole(__u64 id, __u32 flags)
 			return false;
 	}
 	return true;
+}
+
+/* The kernel detaches a cgroup's links when its last socket has gone too. */
+bool policy_links_are_spent(__u64 id)
+{
+	return cgroup_is_gone(id) && !is_attached(link_path(id, "policy_ingress").text, id);
 }
 
 static int for_each_link(int (*visit)(__u64 id, const char *program))
@@ -165,14 +184,14 @@ static int remove_link(__u64 id, const char *program)
 	return unlink(path.text) && errno != ENOENT ? fail("cannot remove %s: %m", path.text) : 0;
 }
 
-static int remove_if_gone(__u64 id, const char *program)
+static int remove_if_spent(__u64 id, const char *program)
 {
-	return cgroup_is_gone(id) ? remove_link(id, program) : 0;
+	return policy_links_are_spent(id) ? remove_link(id, program) : 0;
 }
 
 int policy_links_remove(bool all)
 {
-	if (for_each_link(all ? remove_link : remove_if_gone))
+	if (for_each_link(all ? remove_link : remove_if_spent))
 		return -1;
 	if (all && rmdir(POLICY_LINKS) && errno != ENOENT)
 		return fail("cannot remove %s: %m", POLICY_LINKS);

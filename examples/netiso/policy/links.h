@@ -10,20 +10,21 @@
 
 #define POLICY_LINKS BPFFS_ROOT "/netiso-policy-links"
 
-/* Returns a descriptor of the cgroup @id, or -1 with errno set, to ESTALE if it is gone. */
-int cgroup_open_by_id(__u64 id);
 bool cgroup_is_gone(__u64 id);
 
 /* Makes those links that a policy with @flags needs, and that are missing. */
-int policy_links_add(int cgroup_fd, __u64 id, __u32 flags);
+int policy_links_add(__u64 id, __u32 flags);
 
 /* Whether all of those are attached. */
 bool policy_links_are_whole(__u64 id, __u32 flags);
 
+/* Whether the cgroup is gone, and so is every socket that was made in it. */
+bool policy_links_are_spent(__u64 id);
+
 /* Switches every link to the program that is now loaded. */
 int policy_links_upgrade(void);
 
-/* Removes the links of cgroups that are gone, or with @all, everything. */
+/* Removes the links that are spent, or with @all, everything. */
 int policy_links_remove(bool all);
 
 #endif /* NETISO_POLICY_LINKS_H */

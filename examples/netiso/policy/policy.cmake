@@ -9,8 +9,8 @@ set(policy_files
 
 target_sources(netisod PRIVATE ${policy_files}
 	policy/apply.c policy/command.c policy/describe.c policy/editions.c policy/links.c
-	policy/load.c policy/metrics.c policy/resolvers.c policy/site.c policy/upkeep.c
-	policy/learn/files.c policy/learn/learn.c policy/learn/network.c)
+	policy/load.c policy/metrics.c policy/resolvers.c policy/roots.c policy/site.c
+	policy/symlinks.c policy/upkeep.c policy/learn/files.c policy/learn/learn.c policy/learn/network.c)
 target_link_libraries(netisod PRIVATE netiso_policy_programs PkgConfig::NETISO_POLICY_LIBRARIES)
 
 if(SYSCALLBPF_INSTALL OR PROJECT_IS_TOP_LEVEL)

@@ -28,8 +28,8 @@ static bool is_loopback(const struct in6_addr *ip)
 	return IN6_IS_ADDR_LOOPBACK(ip) || IN6_IS_ADDR_UNSPECIFIED(ip);
 }
 
-/* Pods reach a resolver on the host's loopback at the node's address. */
-static void add_server(const struct site *site, struct policy *policy, const char *text)
+/* Pods reach a resolver on the host's loopback at the node's address. Returns whether @text is an address. */
+static bool add_server(const struct site *site, struct policy *policy, const char *text)
 {
 	struct in6_addr ip;
 	struct in_addr ip4;
@@ -37,7 +37,7 @@ static void add_server(const struct site *site, struct policy *policy, const cha
 	if (inet_aton(text, &ip4))
 		ip = address_from(AF_INET, &ip4);
 	else if (inet_pton(AF_INET6, text, &ip) != 1)
-		return;
+		return false;
 	for (__u32 i = 0; is_loopback(&ip) && i < site->state->range_count; i++) {
 		if (address_is4(&site->state->ranges[i].prefix) == address_is4(&ip))
 			ip = range_gateway(&site->state->ranges[i]);
@@ -45,6 +45,7 @@ static void add_server(const struct site *site, struct policy *policy, const cha
 	if (!policy->has_resolvers && !is_loopback(&ip) &&
 	    policy->resolver_count < POLICY_MAX_RESOLVERS)
 		policy->resolvers[policy->resolver_count++] = ip;
+	return true;
 }
 
 static void read_domains(struct resolv_conf *conf, char **rest)
@@ -60,24 +61,33 @@ static void read_domains(struct resolv_conf *conf, char **rest)
 	}
 }
 
-static void read_conf(const struct site *site, struct policy *policy, struct resolv_conf *conf)
+char *site_read_resolv_conf(const struct site *site)
 {
 	int fd = site_open_regular(site, "/etc/resolv.conf");
+	char *text;
+
+	if (fd < 0)
+		return NULL;
+	text = must(calloc(1, MAX_BYTES + 1));
+	if (read(fd, text, MAX_BYTES) < 0)
+		*text = '\0';
+	close(fd);
+	return text;
+}
+
+static void read_conf(const struct site *site, struct policy *policy, struct resolv_conf *conf)
+{
 	char *lines = conf->text, *line, *word, *rest;
 
-	if (fd >= 0) {
-		if (read(fd, conf->text, MAX_BYTES) > 0 && !strncmp(lines, BOM, strlen(BOM)))
-			lines += strlen(BOM);
-		close(fd);
-	}
+	if (!strncmp(lines, BOM, strlen(BOM)))
+		lines += strlen(BOM);
 	while ((line = strsep(&lines, "\n"))) {
 		line[strcspn(line, "#;")] = '\0';
 		word = strtok_r(line, BLANKS, &rest) ?: line;
 		if (!strcmp(word, "search") || !strcmp(word, "domain")) {
 			read_domains(conf, &rest);
 		} else if (!strcmp(word, "nameserver") && (word = strtok_r(NULL, BLANKS, &rest))) {
-			add_server(site, policy, word);
-			conf->names_a_server = true;
+			conf->names_a_server |= add_server(site, policy, word);
 		}
 	}
 	/* As the C library does. */
@@ -118,13 +128,14 @@ static void allow_searches(struct policy *policy, const struct resolv_conf *conf
 	}
 }
 
-int site_find_resolvers(const struct site *site, struct policy *policy)
+int site_find_resolvers(const struct site *site, struct policy *policy, const char *text)
 {
 	struct resolv_conf *conf = must(calloc(1, sizeof(*conf)));
 	const struct rule_list *egress = &policy->network[EGRESS];
 	size_t written = policy->lookup_count;
 	int err = 0;
 
+	snprintf(conf->text, sizeof(conf->text), "%s", text ?: "");
 	read_conf(site, policy, conf);
 	for (size_t i = 0; i < written && !egress->default_allow; i++)
 		allow_searches(policy, conf, policy->lookups[i]);
@@ -139,5 +150,5 @@ int site_find_resolvers(const struct site *site, struct policy *policy)
 			allow_searches(policy, conf, rule->fqdn);
 	}
 	free(conf);
-	return err;
+	return site->is_container ? 0 : err;
 }

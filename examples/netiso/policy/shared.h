@@ -80,7 +80,7 @@ struct verdict_event {
 
 /* The policy was in force before the cgroup's first program was executed. */
 #define GOVERNED_FROM_BIRTH 0x1
-/* The cgroup is gone, and the record stays for "policy learn". */
+/* The cgroup and its sockets are gone, and the record stays for "policy learn". */
 #define GOVERNED_ENDED 0x2
 
 /* A cgroup with a policy: a pod's own, or that of one of its containers. */

@@ -57,9 +57,15 @@ struct prefix {
 	char text[PREFIX_BYTES];
 };
 
+/* A folder above a rule has an entry of its own, with what rules give below it in these bits. */
+#define ACCESS_BELOW_SHIFT 16
+
+#define NAME_MAY_BE_LOOKED_UP 0x1
+#define NAME_HAS_DENIALS 0x2
+
 /* Each takes in what all shorter prefixes of it say. */
 struct meaning {
-	__u32 access; /* for a path; for a name, whether it may be looked up */
+	__u32 access; /* ACCESS_* for a path, and NAME_* for a name */
 	__u32 row; /* the egress rules that match a name, or 0 for none */
 	__u32 rule; /* as in struct verdict_event: what decides on a lookup, or the nearest path */
 	__u32 line;

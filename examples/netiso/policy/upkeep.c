@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 /* The policy's part in "up", "down", "doctor" and the agent. No pod's isolation waits for any of it. */
 #include <bpf/bpf.h>
+#include <unistd.h>
 
 #include "agent/loop.h"
 #include "policy/editions.h"
@@ -60,7 +61,7 @@ static void drop_later(struct sweep *sweep, const void *key)
 /* The key of each map that is swept starts with a cgroup's id. */
 static int find_unused(void *data, const void *key, const void *value __attribute__((unused)))
 {
-	if (cgroup_is_gone(*(const __u64 *)key))
+	if (policy_links_are_spent(*(const __u64 *)key))
 		drop_later(data, key);
 	return 0;
 }
@@ -97,6 +98,17 @@ static int newest_first(const void *a, const void *b)
 	return (one->pod.tag < other->pod.tag) - (one->pod.tag > other->pod.tag);
 }
 
+static void retire(__u64 cgroup)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, opts, .ctx_in = &cgroup, .ctx_size_in = sizeof(cgroup));
+	int fd = policy_program("retire");
+
+	if (fd < 0)
+		return;
+	bpf_prog_test_run_opts(fd, &opts);
+	close(fd);
+}
+
 /* Returns whether a record went that had deeds. */
 static bool sweep_records(const struct policy_maps *maps)
 {
@@ -111,11 +123,12 @@ static bool sweep_records(const struct policy_maps *maps)
 		struct governed *record = &records[i];
 		bool has_lessons = record->deeds || record->table.edition & POLICY_ALERTS;
 
-		if (!(record->flags & GOVERNED_ENDED) && !cgroup_is_gone(record->table.cgroup))
+		if (!(record->flags & GOVERNED_ENDED) &&
+		    !policy_links_are_spent(record->table.cgroup))
 			continue;
 		if (!has_lessons || ++kept > MAX_ENDED ||
 		    (deeds += record->deeds) > MAX_ENDED_DEEDS) {
-			bpf_map_delete_elem(fd, &record->table.cgroup);
+			retire(record->table.cgroup);
 			orphans |= has_lessons;
 		} else if (!(record->flags & GOVERNED_ENDED) &&
 			   governed_find(maps, record->table.cgroup, record) > 0) {

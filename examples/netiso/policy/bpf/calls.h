@@ -9,11 +9,12 @@
 struct caller {
 	struct point program;
 	__u64 execution; /* the last that was found to be that program */
+	__u64 inbound; /* a listener has this, and passes it on to what it accepts */
 };
 
 struct {
 	__uint(type, BPF_MAP_TYPE_SK_STORAGE);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(map_flags, BPF_F_NO_PREALLOC | BPF_F_CLONE);
 	__type(key, int);
 	__type(value, struct caller);
 } callers SEC(".maps");
@@ -42,6 +43,7 @@ static __always_inline int judge_connect(struct bpf_sock_addr *ctx, struct in6_a
 	if (ctx->type != SOCK_STREAM)
 		return true;
 	ends.peer_port = bpf_ntohs(ctx->user_port);
+	bpf_sk_storage_delete(&callers, ctx->sk);
 	pod = governed_at(call->sk->sk_cgrp_data.cgroup);
 	if (!pod || !is_on_node(pod, call->sk) || is_own(pod, &ends.peer))
 		return true;
@@ -78,6 +80,22 @@ int policy_connect6(struct bpf_sock_addr *ctx)
 	return judge_connect(ctx, peer);
 }
 
+/* Whether the peer of @ends could have connected, had the caller been listening. */
+__noinline int judge_heir(struct governed *pod, __u64 edition, const struct ends *ends)
+{
+	struct desk *desk = take_desk();
+	struct verdict_event *report;
+
+	if (!desk)
+		return false;
+	report = &desk->hearing.report;
+	open_hearing(&desk->hearing, pod, edition, OPERATION_INGRESS);
+	set_ends(report, ends);
+	report->actor.doubt = identify_caller(&report->deed.program);
+	describe_caller(&report->actor, &desk->hearing.walk);
+	return leave_desk(desk, close_hearing(&desk->hearing, pod, consult_rules(desk)));
+}
+
 /* A connection that was inherited or passed on is judged again for the program that now sends. */
 SEC("cgroup/syscall_sendmsg")
 int policy_send(struct bpf_cgroup_syscall_sendmsg *ctx)
@@ -85,7 +103,7 @@ int policy_send(struct bpf_cgroup_syscall_sendmsg *ctx)
 	struct bpf_sock *sk = ctx->sk;
 	struct caller *caller = bpf_sk_storage_get(&callers, sk, NULL, 0), now;
 	struct ends ends = { .protocol = PROTOCOL_TCP };
-	struct syscallbpf_inet peer;
+	struct syscallbpf_inet local, peer;
 	struct governed *pod;
 
 	if (!caller)
@@ -96,11 +114,15 @@ int policy_send(struct bpf_cgroup_syscall_sendmsg *ctx)
 	identify_caller(&now.program);
 	if (!same_program(&now.program, &caller->program)) {
 		pod = governed_task();
-		if (!pod || syscallbpf_inet_peer(sk, &peer))
+		if (!pod || syscallbpf_inet_local(sk, &local) || syscallbpf_inet_peer(sk, &peer))
 			return BPF_SYSCALL_PASS;
 		__builtin_memcpy(&ends.peer, &peer.ip, sizeof(ends.peer));
+		__builtin_memcpy(&ends.local, &local.ip, sizeof(ends.local));
 		ends.peer_port = peer.port;
-		if (!is_own(pod, &ends.peer) && !judge_egress(pod, edition_of(pod), &ends))
+		ends.local_port = local.port;
+		if (!is_own(pod, &ends.peer) &&
+		    !(caller->inbound ? judge_heir(pod, edition_of(pod), &ends) :
+					judge_egress(pod, edition_of(pod), &ends)))
 			return syscallbpf_deny(ctx, EPERM);
 	}
 	caller->execution = now.execution;
@@ -116,23 +138,54 @@ int policy_socket(struct bpf_cgroup_syscall_socket *ctx)
 	return BPF_SYSCALL_PASS;
 }
 
-SEC("cgroup/syscall_bind_exit")
-int policy_bind(struct bpf_cgroup_syscall_bind_exit *ctx)
+static __always_inline bool is_inet(struct bpf_sock *sk)
 {
-	struct bpf_sock *sk = ctx->sk;
 	__u32 family = syscallbpf_get(sk, family);
-	struct binder *binder;
+
+	return family == AF_INET || family == AF_INET6;
+}
+
+/* Makes the caller the binder of @sk, unless it has one. NULL says that there is no memory. */
+static __always_inline const struct binder *note_binder(struct bpf_sock *sk)
+{
+	struct binder *binder = bpf_sk_storage_get(&binders, sk, NULL, BPF_SK_STORAGE_GET_F_CREATE);
 	struct desk *desk;
 
-	if (ctx->ret || (family != AF_INET && family != AF_INET6))
-		return BPF_SYSCALL_PASS;
-	binder = bpf_sk_storage_get(&binders, sk, NULL, BPF_SK_STORAGE_GET_F_CREATE);
-	if (!binder)
-		return syscallbpf_deny(ctx, ENOMEM);
+	if (!binder || binder->actor.pid)
+		return binder;
 	binder->actor.doubt = identify_caller(&binder->program);
 	desk = take_desk();
 	if (desk)
 		leave_desk(desk, describe_caller(&binder->actor, &desk->hearing.walk));
+	return binder;
+}
+
+SEC("cgroup/syscall_bind_exit")
+int policy_bind(struct bpf_cgroup_syscall_bind_exit *ctx)
+{
+	struct bpf_sock *sk = ctx->sk;
+
+	if (ctx->ret || !is_inet(sk) || note_binder(sk))
+		return BPF_SYSCALL_PASS;
+	return syscallbpf_deny(ctx, ENOMEM);
+}
+
+SEC("cgroup/syscall_listen")
+int policy_listen(struct bpf_cgroup_syscall_listen *ctx)
+{
+	struct bpf_sock *sk = ctx->sk;
+	const struct binder *binder;
+	struct caller *caller;
+
+	/* On a connection this call will fail, and must not make the caller its owner. */
+	if (!is_inet(sk) || syscallbpf_get(sk, type) != SOCK_STREAM ||
+	    syscallbpf_get(sk, state) != BPF_TCP_CLOSE)
+		return BPF_SYSCALL_PASS;
+	binder = note_binder(sk);
+	caller = bpf_sk_storage_get(&callers, sk, NULL, BPF_SK_STORAGE_GET_F_CREATE);
+	if (!binder || !caller)
+		return syscallbpf_deny(ctx, ENOMEM);
+	*caller = (struct caller){ .program = binder->program, .inbound = true };
 	return BPF_SYSCALL_PASS;
 }
 

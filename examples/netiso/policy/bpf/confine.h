@@ -15,6 +15,9 @@
 #define MODE_TYPE 0170000
 #define MODE_DIRECTORY 0040000
 
+/* Beside the access that is wanted: the path is as another process saw it. */
+#define AS_BOUND 0x200
+
 /* The caller's pod, if its policy has @flag, with that policy's key in @key. */
 static __always_inline struct governed *confined_by(__u32 flag, bool executing,
 						    struct table_key *key)
@@ -103,8 +106,11 @@ __noinline int may_access(struct governed *pod, __u64 edition, __u64 vfsmount, _
 	     read_as(struct dentry, dentry)->d_sb->s_dev == pod->logs_dev))
 		return true;
 	hearing = own_hearing();
-	return hearing &&
-	       grant(hearing, pod, wanted, access_to(hearing, pod, edition, vfsmount, dentry));
+	if (!hearing)
+		return false;
+	hearing->walk.any_namespace = (wanted & AS_BOUND) != 0;
+	return grant(hearing, pod, wanted & ~AS_BOUND,
+		     access_to(hearing, pod, edition, vfsmount, dentry));
 }
 
 static __always_inline int judge_object(const struct vfsmount *vfsmount,
@@ -191,6 +197,8 @@ __noinline int judge_move(struct governed *pod, __u64 edition, __u64 vfsmount, _
 	after = access_to(hearing, pod, edition, vfsmount, to);
 	if (!grant(hearing, pod, ACCESS_WRITE | ACCESS_CREATED, after))
 		return -EACCES;
+	/* What is in a folder moves with it. */
+	after = (after | after >> ACCESS_BELOW_SHIFT) % (1 << ACCESS_BELOW_SHIFT);
 	before = access_to(hearing, pod, edition, vfsmount, from);
 	if (grant(hearing, pod, after | ACCESS_WRITE, before))
 		return 0;
@@ -236,7 +244,7 @@ static __always_inline int confine_peer(const struct sock *peer)
 
 	if (!known->path.dentry)
 		return 0;
-	return judge_object(known->path.mnt, known->path.dentry, ACCESS_WRITE, false);
+	return judge_object(known->path.mnt, known->path.dentry, ACCESS_WRITE | AS_BOUND, false);
 }
 
 SEC("lsm/unix_stream_connect")
@@ -250,6 +258,39 @@ int BPF_PROG(confine_send, struct socket *socket, struct socket *peer)
 {
 	return confine_peer(peer->sk);
 }
+
+/*
+ * ACLs and file capabilities give rights over a file, and their hooks get no path to judge it by.
+ * Programs already fall back to chmod() on a file system that has neither.
+ */
+static __always_inline int refuse_rights(bool changes_rights)
+{
+	struct table_key key;
+
+	return unless(!changes_rights || !confined_by(POLICY_HAS_FILES, false, &key) ||
+			      key.edition & POLICY_ALERTS,
+		      -EOPNOTSUPP);
+}
+
+static __always_inline bool is_security_attribute(const char *name)
+{
+	char start[sizeof("security.")] = {};
+
+	bpf_probe_read_kernel_str(start, sizeof(start), name);
+	return !bpf_strncmp(start, sizeof(start), "security.");
+}
+
+#define CONFINE_RIGHTS(hook, changes_rights)                                               \
+	SEC("lsm/inode_" #hook)                                                            \
+	int BPF_PROG(confine_##hook, void *idmap, struct dentry *dentry, const char *name) \
+	{                                                                                  \
+		return refuse_rights(changes_rights);                                      \
+	}
+
+CONFINE_RIGHTS(set_acl, true)
+CONFINE_RIGHTS(remove_acl, true)
+CONFINE_RIGHTS(setxattr, is_security_attribute(name))
+CONFINE_RIGHTS(removexattr, is_security_attribute(name))
 
 /* A mount would give objects other paths. */
 #define CONFINE_MOUNT(hook)                                                                      \

@@ -22,6 +22,7 @@
 #define DNS_A 1
 #define DNS_CNAME 5
 #define DNS_AAAA 28
+#define DNS_OPT 41
 
 struct dns {
 	__u8 bytes[DNS_BYTES];
@@ -147,10 +148,18 @@ __noinline int dns_read_question(struct dns *dns, struct prefix *name)
 	return true;
 }
 
-/* With no records but one for EDNS, it has none that a resolver could echo as an answer. */
+/* After the question. With no records but one for EDNS, it has none that could be echoed as an answer. */
 static __always_inline bool dns_is_query(const struct dns *dns)
 {
-	return !(dns_short(dns, 2) & DNS_RESPONSE) && !dns_long(dns, 6) && dns_short(dns, 10) <= 1;
+	__u32 extra = dns_short(dns, 10), end = dns->at;
+
+	if (dns_short(dns, 2) & DNS_RESPONSE || dns_long(dns, 6) || extra > 1)
+		return false;
+	if (extra && (dns_byte(dns, end) || dns_short(dns, end + 1) != DNS_OPT))
+		return false;
+	if (extra)
+		end += 1 + DNS_RECORD_HEADER + dns_short(dns, end + 9);
+	return end == dns->size && end < DNS_BYTES;
 }
 
 /* How many records a successful response has in its answer. */

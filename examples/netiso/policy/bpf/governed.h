@@ -211,6 +211,25 @@ int govern(struct governed *wanted)
 	return take_over(wanted);
 }
 
+/* Drops a record. A container's counts pass to its pod, whose counters must never fall. */
+SEC("syscall")
+int retire(__u64 *request)
+{
+	__u64 cgroup = *request;
+	struct governed *ended = bpf_map_lookup_elem(&governed, &cgroup), *pod;
+
+	if (!ended)
+		return -ENOENT;
+	pod = bpf_map_lookup_elem(&governed, &ended->pod.cgroup);
+	for (int operation = 0; pod && pod != ended && operation < OPERATIONS; operation++) {
+		for (int verdict = 0; verdict < VERDICTS; verdict++)
+			__sync_fetch_and_add(
+				&pod->counts[operation][verdict],
+				__sync_lock_test_and_set(&ended->counts[operation][verdict], 0));
+	}
+	return (int)bpf_map_delete_elem(&governed, &cgroup);
+}
+
 SEC("syscall")
 int record_features(__u32 *features)
 {

@@ -88,6 +88,7 @@ __noinline int describe_caller(struct actor *actor, struct walk *walk)
 		return 0;
 	actor->pid = task->tgid;
 	bpf_probe_read_kernel(actor->command, sizeof(actor->command), task->comm);
+	walk->any_namespace = true;
 	copy_path(actor->binary, walk, address_of(binary->f_path.mnt),
 		  address_of(binary->f_path.dentry));
 	return 0;

@@ -13,7 +13,7 @@
 #define MAX_MESSAGES 256 /* in one TCP segment */
 #define LENGTH_BYTES 2 /* before each message, over TCP */
 
-/* A bit for each id that a socket has asked with, less its top bits. */
+/* A bit for each id and name that a socket has asked with, by their hash. */
 struct asked {
 	__u64 ids[QUERY_ID_WORDS];
 };
@@ -30,7 +30,7 @@ struct stream {
 	__u32 next; /* the sequence number of the first byte that has not been seen */
 	__u32 have; /* how much of the message has, with its length */
 	__u32 length;
-	__u32 reserved;
+	__u32 withheld; /* an answer must not arrive, so nothing more can */
 	__u8 bytes[2 * DNS_BYTES]; /* the second half is only for the verifier */
 };
 
@@ -54,12 +54,12 @@ struct packet {
 
 static __always_inline __u64 *id_word(struct asked *asked, const struct dns *dns)
 {
-	return &asked->ids[opaque(dns_short(dns, 0) / 64) % QUERY_ID_WORDS];
+	return &asked->ids[opaque((dns_short(dns, 0) ^ dns->question >> 32) / 64) % QUERY_ID_WORDS];
 }
 
 static __always_inline __u64 id_bit(const struct dns *dns)
 {
-	return 1ULL << dns_short(dns, 0) % 64;
+	return 1ULL << (dns_short(dns, 0) ^ dns->question >> 32) % 64;
 }
 
 /* Copies @size bytes of @skb, or as many as count. */
@@ -87,7 +87,8 @@ static __always_inline bool judge_query(struct governed *pod, struct desk *desk,
 	if (!packet->is_unsafe && dns_read_question(&desk->dns, &report->deed.subject) &&
 	    dns_is_query(&desk->dns)) {
 		meaning = meaning_of(&desk->hearing.match.table, &report->deed.subject);
-		allowed = meaning ? meaning->access : !(packet->edition & POLICY_DENIES(EGRESS));
+		allowed = meaning ? meaning->access & NAME_MAY_BE_LOOKED_UP :
+				    !(packet->edition & POLICY_DENIES(EGRESS));
 		report->rule = meaning ? meaning->rule : 0;
 		report->line = meaning ? meaning->line : 0;
 	}
@@ -166,13 +167,17 @@ static long learn_record(__u32 step, struct lesson *lesson)
 	err = learn_name(lesson->pod, search, name);
 	if (err == -EAGAIN)
 		err = learn_name(lesson->pod, search, name);
+	lesson->desk->search.missed |= err != 0;
 	if (err)
 		notice(&lesson->pod->pod, "policy-names-full",
-		       "the pod or the node has looked up too many addresses, so new ones stay closed");
+		       "the pod or the node has looked up too many addresses, so new ones are not learnt");
 	return 0;
 }
 
-/* Learns from the message on @desk, if it answers a query that a rule has a use for. */
+/*
+ * Learns from the message on @desk, if it answers a query that a rule has a use for. Returns whether
+ * the pod may have it, which it may not if a rule that denies would miss one of its addresses.
+ */
 __noinline int learn_answer(struct governed *pod, __u64 edition, struct desk *desk,
 			    struct asked *asked)
 {
@@ -182,22 +187,24 @@ __noinline int learn_answer(struct governed *pod, __u64 edition, struct desk *de
 	struct prefix *name;
 
 	if (!pod || !desk || !asked)
-		return 0;
+		return true;
 	open_hearing(&desk->hearing, pod, edition, OPERATION_LOOKUP);
 	name = &desk->hearing.report.deed.subject;
 	header = header_of(&desk->hearing.match.table);
 	if (!header || !dns_read_question(&desk->dns, name) ||
 	    !(*id_word(asked, &desk->dns) & id_bit(&desk->dns)))
-		return 0;
+		return true;
 	meaning = meaning_of(&desk->hearing.match.table, name);
 	if (!(meaning && meaning->row) && !(edition & POLICY_ALERTS))
-		return 0;
+		return true;
 	lesson.min_ttl = header->min_ttl;
 	desk->search.key.cgroup = pod->table.cgroup;
 	desk->search.now = bpf_ktime_get_ns();
 	desk->search.hash = desk->dns.question;
+	desk->search.missed = false;
 	bpf_loop(dns_answer_count(&desk->dns), learn_record, &lesson, 0);
-	return 0;
+	return !desk->search.missed || edition & POLICY_ALERTS ||
+	       !(meaning && meaning->access & NAME_HAS_DENIALS);
 }
 
 /* Takes the next byte of a length, or the next run of a message, off the segment. */
@@ -228,7 +235,7 @@ static long read_stream(__u32 step, struct exchange *job)
 		stream->have = 0;
 		dns->size = stream->length < DNS_BYTES ? stream->length : DNS_BYTES;
 		bpf_probe_read_kernel(dns->bytes, DNS_BYTES, stream->bytes);
-		learn_answer(job->pod, packet->edition, job->desk, job->asked);
+		stream->withheld |= !learn_answer(job->pod, packet->edition, job->desk, job->asked);
 	}
 	return packet->payload >= job->skb->len;
 }
@@ -245,7 +252,7 @@ __noinline int take_answers(struct __sk_buff *skb, struct governed *pod, struct 
 		__s32 seen = (__s32)(stream->next - packet->sequence);
 
 		/* Once the gap was filled, the pod could read this with no program seeing it. */
-		if (seen < 0)
+		if (seen < 0 || stream->withheld)
 			return false;
 		packet->payload += seen;
 		if (packet->payload >= skb->len)
@@ -256,11 +263,10 @@ __noinline int take_answers(struct __sk_buff *skb, struct governed *pod, struct 
 		return false;
 	if (stream) {
 		bpf_loop(3 * MAX_MESSAGES, read_stream, &job, 0);
-		return leave_desk(job.desk, packet->payload >= skb->len);
+		return leave_desk(job.desk, packet->payload >= skb->len && !stream->withheld);
 	}
 	load_message(skb, &job.desk->dns, packet->payload, skb->len - packet->payload);
-	learn_answer(pod, packet->edition, job.desk, asked);
-	return leave_desk(job.desk, true);
+	return leave_desk(job.desk, learn_answer(pod, packet->edition, job.desk, asked));
 }
 
 #endif /* NETISO_POLICY_BPF_LOOKUPS_H */

@@ -33,7 +33,7 @@ static __always_inline __u32 search_page(const union page *page, __u32 count, st
 	__u64 at = 0;
 
 	for (int step = PAGE_KEYS / 2; step; step /= 2) {
-		const struct point *middle = &page->points[opaque(at + step) % PAGE_KEYS];
+		const struct point *middle = &page->points[(at + step) % PAGE_KEYS];
 
 		if (middle->high < point.high ||
 		    (middle->high == point.high && middle->low <= point.low))
@@ -48,9 +48,13 @@ static __always_inline __u32 search_page(const union page *page, __u32 count, st
 static __always_inline __u32 row_of(void *table, const struct rule_table *rules,
 				    const struct dimension *dimension, struct point point)
 {
-	const union page *page = page_of(table, dimension->index);
+	const union page *page;
 	__u32 leaf, before;
 
+	/* No rule speaks of this dimension. */
+	if (dimension->count == 1)
+		return dimension->rows;
+	page = page_of(table, dimension->index);
 	if (!page)
 		return 0;
 	leaf = search_page(page, (dimension->count + PAGE_KEYS - 1) / PAGE_KEYS, point);

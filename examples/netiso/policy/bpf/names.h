@@ -69,7 +69,7 @@ struct name_search {
 	__u64 hash, expires; /* of what is being learnt */
 	__u64 stalest, stalest_expires;
 	__u64 newest;
-	__u32 refreshed, has_room;
+	__u32 refreshed, has_room, missed;
 };
 
 static long survey_slot(__u32 slot, struct name_search **data)

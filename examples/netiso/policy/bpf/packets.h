@@ -125,6 +125,7 @@ __noinline int judge_outgoing(struct __sk_buff *skb)
 	struct governed *pod = governed_socket(skb);
 	struct packet packet = {};
 	struct flow_facts facts;
+	struct binder *binder;
 
 	if (!pod)
 		return true;
@@ -150,6 +151,13 @@ __noinline int judge_outgoing(struct __sk_buff *skb)
 		return true;
 	if (!judge_egress(pod, packet.edition, &packet.ends))
 		return false;
+	/* A socket that nobody bound is bound by its first send. */
+	if (packet.edition & (POLICY_HAS_PROGRAMS | POLICY_ALERTS) &&
+	    !storage_of(skb, &binders, 0)) {
+		binder = storage_of(skb, &binders, BPF_SK_STORAGE_GET_F_CREATE);
+		if (binder)
+			binder->program = facts.program;
+	}
 	open_flow(pod, &packet.ends, &facts);
 	return true;
 }
@@ -169,7 +177,7 @@ static __always_inline int take_segment(struct __sk_buff *skb, struct governed *
 		packet->sequence++;
 		if (connecting) {
 			stream->next = packet->sequence;
-			stream->have = 0;
+			stream->have = stream->withheld = 0;
 		}
 	}
 	return packet->payload >= skb->len || take_answers(skb, pod, packet, asked, stream);

@@ -15,7 +15,8 @@
 struct walk {
 	__u64 mount, dentry; /* addresses */
 	__u32 at; /* where the path so far starts */
-	__u32 arrived;
+	__u16 arrived;
+	__u16 any_namespace; /* for the next walk only, the root of another will do */
 	char text[WALK_BYTES + PREFIX_BYTES];
 };
 
@@ -35,7 +36,9 @@ static long walk_up(__u32 step, struct walk **data)
 	if (walk->dentry == address_of(mount->mnt.mnt_root)) {
 		parent = address_of(mount->mnt_parent);
 		if (parent == walk->mount) {
-			walk->arrived = address_of(mount->mnt_ns) ==
+			walk->arrived =
+				walk->any_namespace ||
+				address_of(mount->mnt_ns) ==
 					address_of(bpf_get_current_task_btf()->nsproxy->mnt_ns);
 			return 1;
 		}
@@ -77,6 +80,7 @@ __noinline __u32 walk_to_root(struct walk *walk, __u64 vfsmount, __u64 dentry)
 	walk->text[WALK_END] = '/';
 	walk->text[WALK_END + 1] = '\0';
 	bpf_loop(MAX_WALK_STEPS, walk_up, &walk, 0);
+	walk->any_namespace = false;
 	if (!walk->arrived) {
 		walk->at = WALK_END;
 		walk->text[WALK_END] = '/';

@@ -43,6 +43,18 @@ static unsigned int line_at(const struct reader *reader, size_t offset)
 	return line;
 }
 
+/* What comes along when a file is copied from a page, and makes libyaml's message puzzling. */
+static bool find_debris(struct reader *reader, const char *debris, const char *name)
+{
+	const char *found = memmem(reader->text, reader->size, debris, strlen(debris));
+	unsigned int line = found ? line_at(reader, found - reader->text) : 0;
+
+	if (!found || line > reader->parser.problem_mark.line + 1)
+		return false;
+	mistake(reader->critic, line, "there is %s here; take it out", name);
+	return true;
+}
+
 static bool explain(struct reader *reader)
 {
 	const yaml_parser_t *parser = &reader->parser;
@@ -52,6 +64,9 @@ static bool explain(struct reader *reader)
 	if (parser->error == YAML_READER_ERROR)
 		return mistake(reader->critic, line_at(reader, parser->problem_offset),
 			       "%s; save the file as UTF-8", problem);
+	if (find_debris(reader, "\xc2\xa0", "a no-break space") ||
+	    find_debris(reader, "```", "a Markdown fence"))
+		return false;
 	if (!parser->context)
 		return mistake(reader->critic, line, "%s", problem);
 	if (strstr(parser->context, "alias"))

@@ -146,6 +146,10 @@ static int print_policy(struct study *study)
 		learn_files(&policy, study->lessons, study->count);
 		learn_confinement(study, &policy);
 		check_limits(study, &policy);
+		if (policy.file_count && !policy.files->path[1] &&
+		    policy.files->access != ACCESS_LIST)
+			report_failure(
+				"warning: the rule for / covers every file; the pod used one that has no path, or none that a rule could name");
 		err = policy_write(&policy, stdout);
 	}
 	policy_free(&policy);

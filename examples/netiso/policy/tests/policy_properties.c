@@ -109,8 +109,8 @@ static void check_deed(const struct policy *policy, const struct compiled *compi
 	for (size_t i = 0, length = strlen(name); i < length; i++)
 		backwards[1 + i] = name[length - 1 - i];
 	meaning = longest_match(compiled, backwards);
-	require((meaning ? meaning->access : policy->network[EGRESS].default_allow) ==
-		may_look_up(policy, name));
+	require((meaning ? meaning->access & NAME_MAY_BE_LOOKED_UP :
+			   policy->network[EGRESS].default_allow) == may_look_up(policy, name));
 
 	require(find_rows(&match, deed));
 	try_rows(&match);
@@ -191,7 +191,7 @@ static void check_files(const struct policy *policy, const struct compiled *comp
 		}
 		expected |= expected & ACCESS_READ ? ACCESS_LIST : 0;
 		meaning = longest_match(compiled, path);
-		require((meaning ? meaning->access : 0) == expected);
+		require((meaning ? meaning->access % (1 << ACCESS_BELOW_SHIFT) : 0) == expected);
 	}
 }
 

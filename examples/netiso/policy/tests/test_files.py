@@ -97,6 +97,8 @@ MISTAKES = [
     ("files:\n- {path: /etc/*, access: read}", 2, "wildcard"),
     ("files:\n- {path: /etc/../root, access: read}", 2, '".."'),
     ("capabilities: [net_admn]", 1, "not a capability"),
+    ("default: deny\nmode:\xa0alert\negress: []", 2, "no-break space"),
+    ("```yaml\nmode: alert\n```", 1, "Markdown fence"),
     ("egress:\n\t- ports: 1", 2, "not tabs"),
     ("egress: [{ports: 1}\nmode: alert", 2, "starts on line 1"),
     ("egress: &all []\ningress: *all", 2, "aliases"),

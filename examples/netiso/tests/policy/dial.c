@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 /*
  * netiso-dial ADDRESS PORT ROAD... sends a byte to an IPv4 address by each road, and prints
- * "ROAD=ok" or the name of the error.
+ * "ROAD=ok" or the name of the error. netiso-dial PATH... does so for unix sockets, and
+ * netiso-dial give PATH sends one a new TCP socket.
  */
 #include <arpa/inet.h>
 #include <errno.h>
@@ -9,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/un.h>
 #include <unistd.h>
 #ifdef WITH_IO_URING
 #include <liburing.h>
@@ -95,17 +97,50 @@ static int take(const char *road)
 	abort();
 }
 
+static void print_result(const char *what, int result)
+{
+	printf("%s=%s\n", what, result < 0 ? strerrorname_np(errno) : "ok");
+}
+
+static int call_path(const char *path)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+
+	snprintf(address.sun_path, sizeof(address.sun_path), "%s", path);
+	return connect_and_send(socket(AF_UNIX, SOCK_STREAM, 0), TO(address));
+}
+
+static int give_socket(const char *path)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	struct {
+		struct cmsghdr header;
+		int fd;
+	} control = { { CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS },
+		      socket(AF_INET, SOCK_STREAM, 0) };
+	struct msghdr message = {
+		&address, sizeof(address), NULL, 0, &control, sizeof(control), 0
+	};
+
+	snprintf(address.sun_path, sizeof(address.sun_path), "%s", path);
+	return (int)sendmsg(socket(AF_UNIX, SOCK_DGRAM, 0), &message, 0);
+}
+
 int main(int argc, char **argv)
 {
+	if (argc == 3 && !strcmp(argv[1], "give"))
+		return give_socket(argv[2]) < 0;
+	if (argc > 1 && *argv[1] == '/') {
+		for (int i = 1; i < argc; i++)
+			print_result(argv[i], call_path(argv[i]));
+		return EXIT_SUCCESS;
+	}
 	if (argc < 4 || inet_pton(AF_INET, argv[1], &plain.sin_addr) != 1)
 		return EXIT_FAILURE;
 	mapped.sin6_port = plain.sin_port = htons(strtoul(argv[2], NULL, 10));
 	mapped.sin6_addr.s6_addr32[2] = htonl(0xffff);
 	mapped.sin6_addr.s6_addr32[3] = plain.sin_addr.s_addr;
-	for (int i = 3; i < argc; i++) {
-		int result = take(argv[i]);
-
-		printf("%s=%s\n", argv[i], result < 0 ? strerrorname_np(errno) : "ok");
-	}
+	for (int i = 3; i < argc; i++)
+		print_result(argv[i], take(argv[i]));
 	return EXIT_SUCCESS;
 }

@@ -105,6 +105,15 @@ def test_every_change_needs_write(pod, tree):
     assert sorted(os.listdir(f"{tree}/ro")) == ["empty", "file", "other"]
 
 
+def test_acls_and_file_capabilities_cannot_be_set(pod, tree):
+    path = f"{tree}/rosy/file"
+    everyone = b"\2\0\0\0" + b"".join(bytes([tag, 0, 7, 0]) + b"\xff" * 4 for tag in (1, 4, 32))
+    capabilities = b"\1\0\0\2\xff" + bytes(15)
+    for name, value in ("system.posix_acl_access", everyone), ("security.capability", capabilities):
+        assert pod(lambda *arguments: os.setxattr(path, *arguments), name, value) == "ENOTSUP"
+        os.setxattr(path, name, value)
+
+
 def read_in_chroot(root, path):
     if not (pid := os.fork()):
         os.chroot(root)
@@ -128,6 +137,18 @@ def test_no_other_name_for_an_object_gives_more(pod, tree):
     os.mkdir(f"{tree}/rosy/usr")
     os.mknod(f"{tree}/rosy/usr/file")
     assert pod(read_in_chroot, f"{tree}/rosy", "/usr/file") == "Permission denied"
+
+
+def test_a_folder_cannot_move_to_where_its_contents_would_gain(pod, tree):
+    os.makedirs(f"{tree}/wo/private/www")
+    rules = [
+        {"path": f"{tree}/wo", "access": "write"},
+        {"path": f"{tree}/wo/pub/www", "access": "read"},
+    ]
+    pod.apply(files=rules)
+    assert pod(lambda: os.rename(f"{tree}/wo/private", f"{tree}/wo/pub")) == "EXDEV"
+    assert pod(lambda: os.rename(f"{tree}/wo/private", f"{tree}/wo/other")) is None
+    assert pod(lambda: os.mkdir(f"{tree}/wo/pub")) is None
 
 
 def test_mounts_cannot_be_changed(pod, tree):
@@ -171,14 +192,17 @@ def test_a_unix_socket_is_reached_only_where_the_pod_may_write(pod, tree):
 
 
 def test_links_in_rules_are_followed_unless_the_pod_could_have_made_them(pod, tree):
-    os.symlink("ro", f"{tree}/honest")
-    os.symlink("../rosy", f"{tree}/rw/planted")
-    pod.file.write_text(
-        f"files:\n- {{path: {tree}/honest, access: read}}\n- {{path: {tree}/rw, access: write}}\n"
-        f"- {{path: {tree}/rw/planted, access: read}}\n"
-    )
+    os.symlink(f"../{os.path.basename(tree)}/./ro/", f"{tree}/honest")
+    os.symlink(f"{tree}/rx", f"{tree}/alias")
+    # The pod may write in the first from now on, by another name, and could in the second so far.
+    for folder in "rx", "rw":
+        os.symlink("../rosy", f"{tree}/{folder}/planted")
+    rules = {"honest": "read", "alias/planted": "write", "rx/planted": "read", "rw/planted": "read"}
+    lines = (f"- {{path: {tree}/{path}, access: {access}}}\n" for path, access in rules.items())
+    pod.file.write_text("files:\n" + "".join(lines))
     done = attempt("policy", "apply", pod.name, pod.file)
-    assert (done.returncode, ":4: warning:" in done.stderr) == (0, True)
+    warned = [line.split(":")[2] for line in done.stderr.splitlines() if "warning" in line]
+    assert (done.returncode, warned) == (0, ["3", "4", "5"])
     assert [pod(read, f"{tree}/{name}/file") for name in ("ro", "rosy")] == ["ro", "EACCES"]
     pod.file.write_text("files: [{path: /proc/self/status, access: read}]")
     assert "write /proc" in failure("policy", "apply", pod.name, pod.file)

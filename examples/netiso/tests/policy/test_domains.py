@@ -216,10 +216,11 @@ def test_only_the_resolvers_answer_to_a_query_opens_an_address(pod, peer, resolv
     server.sendto(answer("10.244.8.4", ident=8), source)
     server.sendto(answer("10.244.8.5", flags=0x8185), source)
     server.sendto(message("x.allowed.test", ("y.allowed.test", A, "10.244.8.6")), source)
+    server.sendto(message("y.allowed.test", ("y.allowed.test", A, "10.244.8.8")), source)
     chain = ("x.allowed.test", CNAME, "z.test"), ("z.test", A, "10.244.8.7")
     server.sendto(message("x.allowed.test", *chain), source)
-    assert all(client.recv(512) for _ in range(7))
-    assert [n for n in range(1, 8) if is_open(pod, f"10.244.8.{n}")] == [7]
+    assert all(client.recv(512) for _ in range(8))
+    assert [n for n in range(1, 9) if is_open(pod, f"10.244.8.{n}")] == [7]
 
 
 def test_a_query_cannot_carry_an_answer_or_a_second_name(pod, resolver):
@@ -229,6 +230,11 @@ def test_a_query_cannot_carry_an_answer_or_a_second_name(pod, resolver):
     for text in message("x.allowed.test", record, flags=0x0100), dotted, b"", b"junk":
         assert client.sendto(text, resolver) == "EPERM"
     first = message("x.allowed.test")
+    extended = first[:11] + b"\1" + first[12:]
+    for text in first + b"secret", extended + wire("secret") + struct.pack("!HHIH", 16, 1, 0, 0):
+        assert client.sendto(text, resolver) == "EPERM"
+    edns = extended + struct.pack("!BHHIH", 0, 41, 1232, 0, 0)
+    assert client.sendto(edns, resolver) == len(edns)
     assert client.setsockopt(socket.IPPROTO_UDP, 103, len(first)) is None  # UDP_SEGMENT
     assert client.sendto(first + message("forbidden.test"), resolver) == "EPERM"
 

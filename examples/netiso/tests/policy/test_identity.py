@@ -109,6 +109,17 @@ def test_its_memory_is_closed_to_the_rest_of_the_pod(pod):
     assert pod(open_memory) == "EACCES"
 
 
+def test_a_process_cannot_swap_its_executable(pod, named):
+    def swap(path):
+        ctypes = __import__("ctypes")
+        # PR_SET_MM, PR_SET_MM_EXE_FILE
+        ctypes.CDLL(None, use_errno=True).prctl(35, 13, os.open(path, os.O_RDONLY), 0, 0)
+        return os.strerror(ctypes.get_errno())
+
+    assert pod(swap, str(named)) == "Operation not permitted"
+    assert pod.verdicts("operation") == [("tamper",)]
+
+
 def test_a_fork_inherits_and_what_it_executes_does_not(pod, target):
     pod.apply(egress=[{"binary": BASH}])
     script = "exec 3<>/dev/tcp/$0/$1; (echo >&3 && echo fork); /bin/echo >&3; echo >&3 && echo own"
@@ -132,6 +143,29 @@ def test_a_connection_that_is_passed_on_is_judged_for_its_new_holder(pod, peer, 
     assert pod(hand_to_echo, target[:2]) == (1, 1)
     pod.apply(egress=[{"binary": PYTHON}, {"cidr": peer.ip4}])
     assert pod(hand_to_echo, target[:2]) == (0, 1)
+
+
+def test_an_accepted_connection_is_judged_for_its_new_holder_too(pod, peer):
+    def hand_over(connection):
+        echo = subprocess.run(
+            ["/bin/echo"], stdout=connection, stderr=subprocess.DEVNULL, check=False
+        )
+        return echo.returncode, connection.send(b"x")
+
+    pod.apply(ingress=[{"binary": PYTHON}])
+    listener = pod.socket(AF_INET)
+    listener.listen()
+    assert peer.socket(AF_INET).connect((pod.ip4, listener.getsockname()[1])) is None
+    assert pod(hand_over, listener.accept()[0]) == (1, 1)
+    assert pod.verdicts("operation", "binary") == [("ingress", os.path.realpath("/bin/echo"))]
+
+
+def test_a_socket_that_its_first_send_bound_belongs_to_the_sender(pod, peer, port):
+    pod.apply(egress=[{"ports": port}], ingress=[{"binary": PYTHON}])
+    sock = pod.socket(AF_INET, socket.SOCK_DGRAM)
+    sock.sendto(b"x", (peer.ip4, port))
+    peer.socket(AF_INET, socket.SOCK_DGRAM).sendto(b"y", (pod.ip4, sock.getsockname()[1]))
+    assert sock.recv(1) == b"y"
 
 
 def test_a_binary_that_is_no_program_is_refused_with_its_line(pod, folder):

@@ -1,13 +1,16 @@
 # SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 """A policy on real runc containers, whose files are their own."""
 
+import errno
 import json
 import shutil
+import socket
+from pathlib import Path
 
 import pytest
 from harness.bundles import Runtime
-from harness.command import events, netiso
-from harness.policies import DIAL, NODE
+from harness.command import attempt, events, netiso, wait_until
+from harness.policies import DIAL, NODE, counter
 
 
 @pytest.fixture
@@ -41,3 +44,73 @@ def test_paths_are_the_containers_own_and_later_containers_are_covered(runc, tmp
     )
     seen = {(event["binary"], event.get("path")) for event in events("box") if "verdict" in event}
     assert seen == {("/bin/other", None), ("/bin/dial", None), ("/bin/busybox", "/etc/hosts")}
+
+
+def test_a_socket_that_is_mounted_in_is_judged_by_its_owners_path(runc, tmp_path):
+    def share(config):
+        config["mounts"].append({"destination": "/www", "source": shared, "options": ["bind"]})
+        config["process"]["args"] = ["dial", "/www/allowed", "/www/other"]
+
+    shared, file = str(tmp_path), tmp_path / "policy.yaml"
+    rules = [
+        {"path": "/bin", "access": "execute"},
+        {"path": f"{shared}/allowed", "access": "write"},
+    ]
+    file.write_text(json.dumps({"files": rules}))
+    with socket.socket(socket.AF_UNIX) as allowed, socket.socket(socket.AF_UNIX) as other:
+        for name, listener in ("allowed", allowed), ("other", other):
+            listener.bind(f"{shared}/{name}")
+            listener.listen()
+        done = runc.run("sharer", "", share, policy=str(file))
+    assert done.stdout == "/www/allowed=ok\n/www/other=EACCES\n"
+
+
+def test_a_chroot_neither_chooses_a_program_nor_holds_a_policy_off(runc, tmp_path, port):
+    jail, file = tmp_path / "root/www", tmp_path / "policy.yaml"
+    shutil.copytree(tmp_path / "root/bin", jail / "bin", symlinks=True)
+    runc.start("jailed", "exec busybox chroot /www sh -c 'echo inside; exec sleep 1000'")
+    wait_until(lambda: "inside" in (tmp_path / "jailed/log").read_text())
+    file.write_text("egress: [{binary: /bin/dial}]")
+    done = attempt("policy", "apply", "jailed", file)
+    assert (done.returncode, "no binary will match" in done.stderr) == (0, True)
+    assert (
+        runc("exec", "jailed", "/www/bin/dial", NODE[0], str(port), "tcp").stdout == "tcp=EPERM\n"
+    )
+
+
+def test_a_container_cannot_choose_the_resolver_of_the_next(runc, tmp_path):
+    conf, file = tmp_path / "root/etc/resolv.conf", tmp_path / "policy.yaml"
+    conf.write_text("nameserver 10.244.3.1\n")
+    file.write_text("egress: [{fqdn: a.test}]")
+    runc.start("asker", "exec sleep 1000", policy=str(file))
+    conf.write_text("nameserver 10.244.3.2\n")
+    netiso("policy", "apply", "asker", file)
+    script = "dial 10.244.3.1 53 tcp; dial 10.244.3.2 53 tcp"
+    assert runc.run("next", script, pod="asker").stdout == "tcp=EHOSTUNREACH\ntcp=EPERM\n"
+
+
+def test_a_socket_obeys_the_pods_policy_after_its_container_has_gone(runc, tmp_path, port):
+    def share(config):
+        config["mounts"].append({"destination": "/www", "source": shared, "options": ["bind"]})
+
+    def refusals():
+        return counter("netiso_policy_verdicts_total", pod="heir", verdict="deny")
+
+    shared, file = str(tmp_path), tmp_path / "policy.yaml"
+    file.write_text(f"egress: [{{ports: {port}}}]")
+    runc.start("heir", "exec sleep 1000", policy=str(file))
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as inbox:
+        inbox.bind(f"{shared}/inbox")
+        assert runc.run("giver", "dial give /www/inbox", share, pod="heir").returncode == 0
+        [fd] = socket.recv_fds(inbox, 1, 1)[1]
+    links = Path("/sys/fs/bpf/netiso-policy-links")
+    with socket.socket(fileno=fd) as left:
+        # A new agent sweeps at once.
+        netiso("up")
+        assert left.connect_ex((NODE[0], port + 1)) == errno.EPERM
+        file.write_text("default: deny")
+        netiso("policy", "apply", "heir", file)
+        assert left.connect_ex((NODE[0], port)) == errno.EPERM
+        giver = max(links.glob("*-policy_ingress"), key=lambda link: int(link.name.split("-")[0]))
+    wait_until(lambda: not giver.exists())
+    assert refusals() == 2

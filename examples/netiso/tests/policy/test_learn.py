@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
-"""netiso policy learn. The suite netiso-policy-servers does the same with PostgreSQL."""
+"""netiso policy learn. The suite netiso-policy-long does the same with PostgreSQL."""
 
 import os
 import socket
