@@ -121,16 +121,24 @@ struct netiso_hosts {
 	} copies[2];
 };
 
-/* A file, by its file system's device. All zeros for none. */
+/* A file, by its file system's device, and by name since numbers repeat. All zeros for none. */
 struct netiso_file {
 	__u64 ino;
 	__u32 dev;
-	__u32 reserved;
+	char name[28];
+};
+
+/* Those that make up /etc/resolv.conf. They are the same unless it is a link. */
+enum netiso_resolver_file {
+	NETISO_RESOLVER_TARGET,
+	NETISO_RESOLVER_ENTRY,
+	NETISO_RESOLVER_FILES,
 };
 
 struct netiso_resolver_text {
+	char path[252]; /* with links resolved */
 	__u32 size;
-	char text[4092];
+	char text[4096];
 };
 
 enum netiso_operation {

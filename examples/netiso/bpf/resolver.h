@@ -9,7 +9,7 @@
 /* Looked up for each file that a pod opens, hence an array. */
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(max_entries, 1);
+	__uint(max_entries, NETISO_RESOLVER_FILES);
 	__type(key, __u32);
 	__type(value, struct netiso_file);
 } resolver_file SEC(".maps");
@@ -22,21 +22,44 @@ struct {
 	__type(value, struct netiso_resolver_text);
 } resolver_text SEC(".maps");
 
+static __always_inline struct netiso_file *resolver_file_at(__u32 which, __u32 dev, __u64 ino)
+{
+	struct netiso_file *file = bpf_map_lookup_elem(&resolver_file, &which);
+
+	return file && file->ino == ino && file->dev == dev ? file : NULL;
+}
+
 static __always_inline bool is_resolver_file(__u32 dev, __u64 ino)
 {
-	__u32 zero = 0;
-	struct netiso_file *file = bpf_map_lookup_elem(&resolver_file, &zero);
+	return resolver_file_at(NETISO_RESOLVER_TARGET, dev, ino);
+}
 
-	return file && file->ino == ino && file->dev == dev;
+/* An editor would save what the pod read as the host's file, and leave the host with no DNS. */
+static __noinline bool names_resolver_file(const struct dentry *dentry)
+{
+	const struct inode *inode = dentry->d_inode;
+	struct netiso_file *file;
+	char name[sizeof(file->name)] = {};
+	__u32 dev;
+
+	if (!inode)
+		return false;
+	dev = stat_dev(inode->i_sb->s_dev);
+	file = resolver_file_at(NETISO_RESOLVER_TARGET, dev, inode->i_ino) ?:
+		       resolver_file_at(NETISO_RESOLVER_ENTRY, dev, inode->i_ino);
+	return file && bpf_probe_read_kernel_str(name, sizeof(name), dentry->d_name.name) > 0 &&
+	       syscallbpf_str_equal(name, file->name);
 }
 
 __noinline int supply_resolver_file(struct bpf_cgroup_syscall_open_resolved *ctx)
 {
 	__u32 zero = 0;
 	struct netiso_resolver_text *copy = bpf_map_lookup_elem(&resolver_text, &zero);
+	char path[sizeof(copy->path)] = {};
 	__u64 size;
 
-	if (!copy)
+	if (!copy || bpf_syscall_object_path(ctx, path, sizeof(path), 0) <= 0 ||
+	    !syscallbpf_str_equal(path, copy->path))
 		return ALLOW;
 	if (writes(ctx))
 		return -EROFS;

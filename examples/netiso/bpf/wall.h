@@ -9,6 +9,7 @@
 #include "confined.h"
 #include "filesystems.h"
 #include "hostname.h"
+#include "resolver.h"
 #include <bpf/bpf_tracing.h>
 #include <linux/capability.h>
 
@@ -102,6 +103,8 @@ static __always_inline int guard_hosts(const struct dentry *dentry)
 	const struct inode *inode = dentry->d_inode;
 	char name[sizeof("hosts") + 1] = {};
 
+	if (names_resolver_file(dentry) && confined())
+		return -EROFS;
 	if (!inode || !may_be_hosts(inode->i_ino) || !confined())
 		return 0;
 	bpf_probe_read_kernel_str(name, sizeof(name), dentry->d_name.name);

@@ -8,6 +8,7 @@
 #include "command/commands.h"
 #include "command/fail.h"
 #include "edge/edge.h"
+#include "node/backing.h"
 #include "node/host.h"
 #include "node/network.h"
 #include "node/view.h"
@@ -92,6 +93,7 @@ static int check_node(void)
 	for (__u32 i = 0; i < state.range_count; i++)
 		err |= check_range(&state.ranges[i]);
 	err |= cluster_check(pass);
+	err |= backing_check(&state);
 	err |= edge_check();
 	if (!agent_pid(fd))
 		return fail("the agent is not running; run \"netiso up\"");

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -98,6 +99,8 @@ static int load(const struct state *state)
 	if (!skeleton)
 		return fail("cannot open the edge's programs: %m");
 	skeleton->rodata->node.netns_cookie = state->netns_cookie;
+	skeleton->rodata->node.range_count = state->range_count;
+	memcpy(skeleton->rodata->node.ranges, state->ranges, sizeof(state->ranges));
 	skeleton->rodata->shortcuts[0] = shortcuts_for(state, true);
 	skeleton->rodata->shortcuts[1] = shortcuts_for(state, false);
 	bpf_program__set_autoattach(skeleton->progs.guard_ports4, false);

@@ -117,7 +117,7 @@ static void rewrite(FILE *file, struct rewriting *rewriting)
 }
 
 /* On btrfs and overlayfs, stat() shows another device than the file system's, which hooks see. */
-static struct netiso_file identify(FILE *file)
+static struct netiso_file identify(int fd, const char *path, int flags)
 {
 	struct netiso_file identity = {};
 	FILE *mounts = fopen("/proc/self/mountinfo", "re");
@@ -127,7 +127,8 @@ static struct netiso_file identify(FILE *file)
 
 	if (!mounts)
 		return identity;
-	if (!statx(fileno(file), "", AT_EMPTY_PATH, STATX_INO | STATX_MNT_ID, &status)) {
+	if (!statx(fd, flags & AT_EMPTY_PATH ? "" : path, flags, STATX_INO | STATX_MNT_ID,
+		   &status)) {
 		/* NOLINTNEXTLINE(cert-err34-c): the kernel wrote these numbers */
 		while (fscanf(mounts, "%llu %*u %u:%u%*[^\n]", &mount, &major, &minor) == 3) {
 			if (mount == status.stx_mnt_id)
@@ -136,6 +137,7 @@ static struct netiso_file identify(FILE *file)
 		}
 	}
 	fclose(mounts);
+	snprintf(identity.name, sizeof(identity.name), "%s", strrchr(path, '/') + 1);
 	return identity;
 }
 
@@ -155,23 +157,30 @@ static void renew_watches(int watch_fd)
 static int refresh(const struct resolver *resolver)
 {
 	struct rewriting rewriting = { .gateways = resolver->gateways };
-	struct netiso_file identity = {};
-	__u32 zero = 0;
+	struct netiso_file files[NETISO_RESOLVER_FILES] = {};
+	__u32 zero = 0, one = 1;
+	char path[PATH_MAX];
 	FILE *file;
 
 	renew_watches(resolver->watch_fd);
 	file = fopen(RESOLV_CONF, "re");
 	if (file) {
 		rewrite(file, &rewriting);
-		if (rewriting.names_loopback)
-			identity = identify(file);
+		if (rewriting.names_loopback && realpath(RESOLV_CONF, path) &&
+		    strlen(path) < sizeof(rewriting.copy.path)) {
+			memcpy(rewriting.copy.path, path, strlen(path));
+			files[NETISO_RESOLVER_TARGET] = identify(fileno(file), path, AT_EMPTY_PATH);
+			files[NETISO_RESOLVER_ENTRY] = identify(AT_FDCWD, RESOLV_CONF,
+								AT_SYMLINK_NOFOLLOW);
+		}
 		fclose(file);
 	}
 	if (rewriting.names_loopback && edge_cover_loopback())
 		return -1;
 	if (edge_call(resolver->control_fd, EDGE_SET_RESOLVERS, &rewriting.request) ||
 	    bpf_map_update_elem(resolver->text_fd, &zero, &rewriting.copy, BPF_ANY) ||
-	    bpf_map_update_elem(resolver->file_fd, &zero, &identity, BPF_ANY))
+	    bpf_map_update_elem(resolver->file_fd, &zero, &files[zero], BPF_ANY) ||
+	    bpf_map_update_elem(resolver->file_fd, &one, &files[one], BPF_ANY))
 		return fail("cannot give pods their %s: %m", RESOLV_CONF);
 	return 0;
 }

@@ -31,6 +31,7 @@ struct flow_key {
 #define FLOW_USED 0x1 /* for TCP, an acknowledgement */
 #define FLOW_FIN 0x2
 #define FLOW_RESET 0x4
+#define FLOW_HEARD_RESET 0x8 /* from outside, so the socket may have ignored it */
 
 /* One direction of a flow. The key of the other is the inverse of what this one's packets become. */
 struct flow {
@@ -43,7 +44,8 @@ struct flow {
 	__u8 carried;
 	__u8 misses; /* how many sweeps in a row have not found the socket */
 	__u8 borrowed; /* its destination is a port that the host might yet bind */
-	__u8 reserved[5];
+	__u8 datagrams; /* modulo 256 */
+	__u32 device; /* whose address it is masqueraded to, or 0 */
 };
 
 /* The address of a wildcard is 0.0.0.0 or ::, and each covers its own family. */

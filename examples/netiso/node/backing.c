@@ -142,6 +142,27 @@ int backing_route(const struct state *state)
 	return 0;
 }
 
+int backing_check(const struct state *state)
+{
+	for (int family = 0; family < FAMILIES; family++) {
+		const struct netiso_range *range = &state->backing[family];
+		struct survey survey;
+
+		if (!range->bits)
+			continue;
+		if (network_survey(range, &survey))
+			return -1;
+		if (survey.clashes)
+			return fail(
+				"the backing range %s overlaps the host's %s; remove that, or start afresh with --backing-cidr",
+				range_format(range).text, survey.clash);
+		if (!survey.has_route)
+			return fail("%s is not routed to lo; run \"netiso up\"",
+				    range_format(range).text);
+	}
+	return 0;
+}
+
 int backing_set_up(int state_fd, struct state *done, const struct state *wanted)
 {
 	for (int family = 0; family < FAMILIES; family++) {

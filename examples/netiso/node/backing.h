@@ -20,6 +20,9 @@ int backing_set_up(int state_fd, struct state *done, const struct state *wanted)
 /* Puts back routes that the host has lost. */
 int backing_route(const struct state *state);
 
+/* For "doctor", with no lock. */
+int backing_check(const struct state *state);
+
 int backing_tear_down(int state_fd, struct state *state);
 
 #endif /* NETISO_NODE_BACKING_H */

@@ -2,6 +2,7 @@
 """What the edge promises beyond the reference: published ports, the resolver, firewalls."""
 
 import contextlib
+import os
 import socket
 import subprocess
 from pathlib import Path
@@ -10,11 +11,20 @@ from socket import AF_INET, AF_INET6, SOCK_DGRAM, SOCK_STREAM
 import pytest
 from harness import outside
 from harness.command import failure, holdings, inspect, netiso, start, wait_until
-from harness.outside import PUBLISHED, ROUTER, UPLINK, call, converse, firewall, pod
+from harness.outside import (
+    PUBLISHED,
+    RESOLV_CONF,
+    ROUTER,
+    UPLINK,
+    call,
+    converse,
+    firewall,
+    pod,
+    resolv_conf,
+)
 from harness.traffic import ANY, LOOPBACK, families, kinds, refusal
 
 RESERVED = Path("/proc/sys/net/ipv4/ip_local_reserved_ports")
-RESOLV_CONF = Path("/etc/resolv.conf")
 PASSING = ("10.244.201.20", "fd00:10:244::b:20")
 
 
@@ -41,7 +51,8 @@ def test_the_host_and_every_pod_reach_a_published_port(w, family, kind):
         (w.host, LOOPBACK[family], node),
         (w.client, UPLINK[family], w.client.addresses[family]),
         (w.web, node, w.web.addresses[family]),
-        (w.red, UPLINK[family], node),
+        (w.red, UPLINK[family], UPLINK[family]),
+        (w.red, node, "10.244.0.0" if family == AF_INET else "fd00:10:244::"),
     ]:
         assert call(caller, family, kind, (address, PUBLISHED), server) == seen
     for address in LOOPBACK[family], w.web.addresses[family]:
@@ -125,25 +136,6 @@ def test_ephemeral_ports_that_the_edge_uses_are_reserved_until_down(no_node):
         ephemeral.write_text(usual)
 
 
-@contextlib.contextmanager
-def resolv_conf(place, text, expected):
-    def replace(content):
-        RESOLV_CONF.with_suffix(".new").write_bytes(content)
-        RESOLV_CONF.with_suffix(".new").replace(RESOLV_CONF)
-
-    def read():
-        with open("/etc/resolv.conf") as file:
-            return file.read()
-
-    usual = RESOLV_CONF.read_bytes()
-    replace(text.encode())
-    try:
-        wait_until(lambda: place.quietly(read) == expected)
-        yield
-    finally:
-        replace(usual)
-
-
 def test_names_resolve_through_a_resolver_on_the_hosts_loopback(w):
     dnsmasq = "dnsmasq -kRh -C/dev/null -x/run/dnsmasq.pid -z -a127.0.0.53 -A/x.test/192.0.2.7"
     with (
@@ -177,6 +169,48 @@ def test_the_resolver_is_all_that_a_pod_reaches_of_the_hosts_loopback(w, family,
             for address in (node, port), (LOOPBACK[family], 53), (UPLINK[family], 53):
                 assert refusal(place, family, kind, address) == "ECONNREFUSED"
     assert not other.has_input()
+
+
+def test_a_pod_cannot_save_its_resolv_conf_as_the_hosts(w, tmp_path):
+    target = tmp_path / "stub.conf"
+    target.write_text("nameserver 127.0.0.53\nsearch linked.test\n")
+    with resolv_conf(w.client, "nameserver 127.0.0.53\n", "nameserver 10.244.0.1\n"):
+        assert w.client.output("sed", "-i", "s/x/y/", str(RESOLV_CONF))[0] != 0
+        RESOLV_CONF.unlink()
+        RESOLV_CONF.symlink_to(target)
+        wait_until(lambda: "10.244.0.1\nsearch" in w.client.output("cat", str(RESOLV_CONF))[1])
+        for path in RESOLV_CONF, target:
+            assert w.client(os.unlink, str(path)) == "EROFS"
+            assert w.client(os.open, str(path), os.O_WRONLY) == "EROFS"
+
+
+def test_a_flow_follows_the_host_to_a_new_address(w, port):
+    def route_from(source):
+        ip = f"ip route replace {ROUTER[AF_INET]} dev uplink src {source}"
+        outside.configure(w.host, f"ip address add {source}/32 dev uplink; {ip}")
+
+    def source_seen():
+        client.send(b"x")
+        return server.recvfrom(1)[1][0]
+
+    server = w.router.server(AF_INET, SOCK_DGRAM, ("", port))
+    client = w.client.socket(AF_INET, SOCK_DGRAM)
+    client.connect((ROUTER[AF_INET], port))
+    route_from("203.0.113.50")
+    assert source_seen() == "203.0.113.50"
+    outside.configure(w.host, "ip address del 203.0.113.50/32 dev uplink")
+    wait_until(lambda: source_seen() == UPLINK[AF_INET])
+
+
+def test_answers_to_netfilters_masquerade_never_reach_a_pod(w, port):
+    server = w.router.server(AF_INET, SOCK_DGRAM, ("", port))
+    client, address = w.client.socket(AF_INET, SOCK_DGRAM), (ROUTER[AF_INET], port)
+    ip, number = translated = converse(client, address, server, SOCK_DGRAM)
+    rule = f"udp sport {port} snat ip to {ip}:{number}"
+    with firewall(f"chain nat {{ type nat hook postrouting priority 100; {rule}; }}"):
+        other = w.host.server(AF_INET, SOCK_DGRAM, ("", port))
+        assert converse(other, address, server, SOCK_DGRAM) == translated
+        assert converse(client, address, server, SOCK_DGRAM) != translated
 
 
 @families

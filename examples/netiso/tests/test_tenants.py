@@ -5,13 +5,13 @@ import concurrent.futures
 import contextlib
 import itertools
 import subprocess
-from socket import AF_INET
+from socket import AF_INET, SOCK_STREAM
 
 import pytest
-from harness.command import failure, holdings, inspect, map_size, netiso, start
+from harness.command import PINS, attempt, failure, holdings, inspect, map_size, netiso, start
 from harness.place import Place
 from harness.traffic import ANY, families, kinds, reach, refusal
-from harness.worlds import PODS
+from harness.worlds import NODE, PODS
 
 
 def pod_in(tenant, name, *options):
@@ -61,6 +61,55 @@ def test_no_pod_reaches_another_tenant_by_any_address(pods, tenants, family, kin
     for caller, address in guesses:
         assert refusal(caller, family, kind, (address, port)) == "EHOSTUNREACH"
     assert not any(server.has_input() for server in servers)
+
+
+@families
+@kinds
+def test_the_node_and_a_tenants_pod_call_each_other_by_its_backing(
+    pods, tenants, family, kind, port
+):
+    node = pods.host.addresses[family]
+    hosts_server = pods.host.server(family, kind, (ANY[family], port))
+    for place in tenants[0], tenants[2]:
+        hidden = backing(place, family)
+        assert reach(place, family, kind, (node, port), hosts_server) == hidden
+        server = place.server(family, kind, (ANY[family], port))
+        assert reach(pods.host, family, kind, (hidden, port), server) == node
+        assert refusal(pods.host, family, kind, (hidden, port + 1)) == "ECONNREFUSED"
+        assert refusal(place, family, kind, (node, port + 1)) == "ECONNREFUSED"
+
+
+def test_with_no_backing_range_addresses_are_unique_and_tenants_still_apart(no_node, port):
+    netiso("up", "--backing-cidr=none")
+    with (
+        Place("host", (), NODE) as host,
+        pod_in("red", "a") as red,
+        pod_in("default", "b") as other,
+    ):
+        server = red.server(AF_INET, SOCK_STREAM, ("", port))
+        address = PODS["a"][0], port
+        assert inspect("red-a")["backing"] == list(PODS["a"])
+        assert reach(host, AF_INET, SOCK_STREAM, address, server) == NODE[0]
+        assert refusal(other, AF_INET, SOCK_STREAM, address) == "EHOSTUNREACH"
+        for tenant, name in ("blue", "a"), ("default", "a"), ("blue", "b"):
+            assert "in use" in failure("run", f"--tenant={tenant}", f"--ip={PODS[name][0]}", "true")
+        assert map_size("counterparts") == 4
+
+
+def test_without_the_edge_a_tenant_reaches_only_itself(no_node, port):
+    netiso("up")
+    with Place("host", (), NODE) as host, pod_in("red", "a") as red:
+        servers = [place.server(AF_INET, SOCK_STREAM, ("", port)) for place in (host, red)]
+        link = PINS.with_name("netiso-edge-links") / "edge_local"
+        subprocess.run(["bpftool", "link", "detach", "pinned", link], check=True)
+        assert refusal(red, AF_INET, SOCK_STREAM, (NODE[0], port)) == "EHOSTUNREACH"
+        reach(red, AF_INET, SOCK_STREAM, (PODS["a"][0], port), servers[1])
+        subprocess.run(["ip", "route", "del", "local", "10.245.0.0/16", "dev", "lo"], check=True)
+        complaints = attempt("doctor").stderr
+        assert "edge_local is detached" in complaints
+        assert "10.245.0.0/16 is not routed" in complaints
+        netiso("up")
+        reach(red, AF_INET, SOCK_STREAM, (NODE[0], port), servers[0])
 
 
 def test_ps_and_inspect_show_the_tenant(pods, tenants):

@@ -11,6 +11,7 @@ char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
 struct glance {
 	const __be32 *dst;
+	__be16 sport;
 	__be16 dport;
 };
 
@@ -31,6 +32,7 @@ static __always_inline bool take_glance(struct __sk_buff *skb, __u64 offset, boo
 		return false;
 	protocol = is4 ? v4->protocol : v6->nexthdr;
 	glance->dst = is4 ? &v4->daddr : v6->daddr.s6_addr32;
+	glance->sport = ports[0];
 	glance->dport = ports[1];
 	return protocol == IPPROTO_TCP || protocol == IPPROTO_UDP;
 }
@@ -72,6 +74,16 @@ static __always_inline bool arrives_untouched(struct __sk_buff *skb, bool is4)
 	       is_for_host_alone(&glance, is4);
 }
 
+static __always_inline bool leaves_untouched(struct __sk_buff *skb, bool is4)
+{
+	__u64 offset = network_offset(skb);
+	struct glance glance;
+
+	barrier_var(offset);
+	return offset <= MAX_LINK_HEADER && take_glance(skb, offset, is4, &glance) &&
+	       !is_translated_port(glance.sport);
+}
+
 static __always_inline bool loops_untouched(struct __sk_buff *skb, bool is4)
 {
 	__u64 space = kernel_skb(skb)->port_space;
@@ -91,7 +103,14 @@ static __always_inline bool loops_untouched(struct __sk_buff *skb, bool is4)
 SEC("tc")
 int edge_leaving(struct __sk_buff *skb)
 {
-	return kernel_skb(skb)->port_space ? translate(skb, EDGE_LEAVING) : VERDICT_NEXT;
+	__u32 protocol = skb->protocol;
+
+	if (!kernel_skb(skb)->port_space &&
+	    (protocol == bpf_htons(ETH_P_IP) ?
+		     leaves_untouched(skb, true) :
+		     protocol != bpf_htons(ETH_P_IPV6) || leaves_untouched(skb, false)))
+		return VERDICT_NEXT;
+	return translate(skb, EDGE_LEAVING);
 }
 
 /*

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
 /*
  * The table of translated flows. Packets make and use flows with no help from user space. A flow
- * is removed only once it is over: by the agent's sweep, or by a new flow that needs its port.
+ * is removed only once it is over: by the agent's sweep, or by a new flow that needs its room.
  */
 #ifndef NETISO_EDGE_BPF_FLOWS_H
 #define NETISO_EDGE_BPF_FLOWS_H
@@ -22,6 +22,7 @@ struct edge_status status;
 #define SECOND 1000000000LL
 #define UNANSWERED_LIFE (30 * SECOND)
 #define DATAGRAM_LIFE (180 * SECOND)
+#define UNWATCHED_LIFE (3600 * SECOND)
 #define CLOSED_LIFE SECOND
 
 /* A listing of sockets can skip one while others come and go. */
@@ -29,7 +30,7 @@ struct edge_status status;
 
 enum occasion {
 	IN_SWEEP,
-	FOR_ITS_PORT,
+	FOR_ITS_ROOM,
 	REGARDLESS,
 };
 
@@ -62,26 +63,39 @@ __noinline int answers(struct flow *flow, struct flow_key *key)
 	       flow->to.dport == key->tuple.sport && flow->space >> 32 == key->realm;
 }
 
+static __always_inline bool socket_is_gone(const struct flow *flow, __u8 misses)
+{
+	return !flow->socket || flow->misses >= misses;
+}
+
+/* Sequence numbers are not followed, so a reset from outside needs something to bear it out. */
+static __always_inline bool was_reset(const struct flow *from, const struct flow *local)
+{
+	return from->carried & FLOW_RESET ||
+	       (from->carried & FLOW_HEARD_RESET &&
+		(!(from->carried & FLOW_USED) || local->carried & FLOW_FIN ||
+		 socket_is_gone(local, 1)));
+}
+
 /*
- * No length of silence ends an established connection: it lasts as long as its socket. That can
- * outlive its pod, to send what was written last.
+ * No length of silence ends a connection that a sweep can watch: it lasts as long as its socket.
+ * That can outlive its pod, to send what was written last.
  */
 static __always_inline bool connection_is_over(const struct flow *a, const struct flow *b,
 					       __s64 idle, __u32 occasion)
 {
-	bool closed;
-	__u8 needed;
+	bool closed = a->carried & b->carried & FLOW_FIN || was_reset(a, b) || was_reset(b, a);
+	bool established = a->carried & b->carried & FLOW_USED;
+	__u8 needed = closed || !established ? 1 : MISSES_TO_BE_SURE;
 
-	closed = (a->carried & b->carried & FLOW_FIN) || ((a->carried | b->carried) & FLOW_RESET);
-	if (!closed && !(a->carried & b->carried & FLOW_USED))
+	if (occasion == IN_SWEEP && (a->socket || b->socket))
+		return socket_is_gone(a, needed) && socket_is_gone(b, needed);
+	if (closed)
+		return idle > CLOSED_LIFE;
+	if (!established)
 		return idle > UNANSWERED_LIFE;
-	if (occasion == FOR_ITS_PORT)
-		return closed && idle > CLOSED_LIFE;
-	/* A server that answered with a SYN cookie, and has said nothing since, named no socket. */
-	if (!a->socket && !b->socket)
-		return idle > CLOSED_LIFE && (closed || !has_its_pods(a));
-	needed = closed ? 1 : MISSES_TO_BE_SURE;
-	return (!a->socket || a->misses >= needed) && (!b->socket || b->misses >= needed);
+	/* With no sweep, or a server that has sent only a SYN cookie, the socket is not known. */
+	return idle > UNWATCHED_LIFE && !has_its_pods(a);
 }
 
 /* @b is NULL if the other direction is missing, as it is for an instant while a flow is made. */
@@ -105,9 +119,9 @@ __noinline int flow_is_over(struct flow_key *key, struct flow *a, struct flow *b
 		return true;
 	if (!(a->carried & b->carried & FLOW_USED))
 		return idle > UNANSWERED_LIFE;
-	/* Each query has a port of its own, and one answer. */
+	/* A resolver library takes a new port for each name, and may ask several things from it. */
 	if (key->tuple.sport == bpf_htons(DNS_PORT) || key->tuple.dport == bpf_htons(DNS_PORT))
-		return idle > CLOSED_LIFE;
+		return idle > (a->datagrams == b->datagrams ? CLOSED_LIFE : UNANSWERED_LIFE);
 	return idle > DATAGRAM_LIFE;
 }
 

@@ -6,7 +6,8 @@
 #ifndef NETISO_EDGE_BPF_OPENING_H
 #define NETISO_EDGE_BPF_OPENING_H
 
-#include "edge/bpf/flows.h"
+#include "edge/bpf/foreign.h"
+#include "edge/bpf/pruning.h"
 #include "edge/bpf/rules.h"
 #include "events/notices.bpf.h"
 
@@ -17,6 +18,9 @@
 
 /* A prime, so that the tries are all different and spread over the range. */
 #define PORT_STRIDE 1009
+
+#define PODS_OWN_LOOPBACKS 0x7f800000
+#define PODS_OWN_LOOPBACKS_MASK 0x3fffff
 
 /* Whether a socket in realm 0 would receive a packet with @key. */
 __noinline int has_socket(struct __sk_buff *skb, struct flow_key *key)
@@ -65,7 +69,7 @@ __noinline int add_way_back(struct transit *t, bool may_reuse)
 	/* Both ends began at once. */
 	if (t->keeps_port && answers(holder, &t->key) && has_its_pods(holder))
 		return 0;
-	if (!may_reuse || !retire_flow(&t->back_key, FOR_ITS_PORT))
+	if (!may_reuse || !retire_flow(&t->back_key, FOR_ITS_ROOM))
 		return -EEXIST;
 	return (int)add_direction(&t->back_key, &t->back);
 }
@@ -74,10 +78,15 @@ static __always_inline int try_port(struct __sk_buff *skb, struct transit *t, __
 {
 	__be16 port;
 
+	/* Some resolvers serve 127.0.0.1 alone, but one pod must not use up every pod's ports. */
+	if (step == PORT_TRIES / 2 && t->packet.is4 && ip_is_loopback(&t->flow.to.src))
+		t->flow.to.src = t->back_key.tuple.dst = ip_from4(bpf_htonl(
+			PODS_OWN_LOOPBACKS | (t->flow.pods[0] & PODS_OWN_LOOPBACKS_MASK)));
 	port = bpf_htons(EDGE_FIRST_PORT +
 			 (t->port_seed + step * PORT_STRIDE) % (PORT_COUNT - EDGE_FIRST_PORT));
 	t->flow.to.sport = t->back_key.tuple.dport = port;
-	if (watched[bounded(port, PORT_COUNT)] || has_socket(skb, &t->back_key))
+	if (watched[bounded(port, PORT_COUNT)] || is_foreign(&t->back_key, t->now) ||
+	    has_socket(skb, &t->back_key))
 		return -EEXIST;
 	return add_way_back(t, step >= TRIES_BEFORE_REUSE);
 }
@@ -126,6 +135,7 @@ __noinline int enter_flow(struct __sk_buff *skb, struct transit *t)
 	t->back = t->flow;
 	tuple_invert(&t->back.to, &t->key.tuple);
 	t->back.space = t->space;
+	t->back.device = 0;
 
 	t->err = t->keeps_port ? add_way_back(t, true) : -EEXIST;
 	if (t->err == -EEXIST) {
@@ -160,6 +170,8 @@ static __always_inline int open_flow(struct __sk_buff *skb, struct transit *t)
 		ruling = rule_on_local(skb, t);
 	if (ruling != TRANSLATE)
 		return ruling;
+	if (status.entries >= CROWDED)
+		prune_flows(t->now);
 	return enter_flow(skb, t) ? REFUSE : TRANSLATE;
 }
 

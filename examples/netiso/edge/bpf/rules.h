@@ -110,6 +110,7 @@ __noinline int rule_on_leaving(struct __sk_buff *skb, struct transit *t)
 	}
 	if (bpf_skb_netns_source(skb, &t->key.tuple.dst, &t->flow.to.src, sizeof(t->flow.to.src)))
 		return REFUSE;
+	t->flow.device = skb->ifindex;
 	return TRANSLATE;
 }
 
@@ -146,6 +147,22 @@ __noinline int rule_on_arriving(struct __sk_buff *skb, struct transit *t)
 	return TRANSLATE;
 }
 
+/*
+ * Another tenant's pod comes from the address that it called. But policies trust the node's address
+ * in a pod range, so in its place stands the range's network address, which nobody has.
+ */
+__noinline int disguise_stranger(struct transit *t)
+{
+	if (!t)
+		return 0;
+	t->flow.to.src = t->key.tuple.dst;
+	for (__u32 i = 0; i < NETISO_MAX_RANGES && i < node.range_count; i++) {
+		if (range_holds(node_range(i), &t->key.tuple.dst))
+			t->flow.to.src = node_range(i)->prefix;
+	}
+	return 0;
+}
+
 __noinline int rule_on_local(struct __sk_buff *skb, struct transit *t)
 {
 	const struct netiso_tuple *tuple;
@@ -166,8 +183,9 @@ __noinline int rule_on_local(struct __sk_buff *skb, struct transit *t)
 	 * keeps its address wherever that means the same to the pod.
 	 */
 	if (to_published_port(t)) {
-		if (ip_is_loopback(&tuple->src) ||
-		    (t->space && t->key.realm != t->flow.space >> 32))
+		if (t->space && t->key.realm != t->flow.space >> 32)
+			disguise_stranger(t);
+		else if (ip_is_loopback(&tuple->src))
 			t->flow.to.src = shortcuts[bounded(!t->packet.is4, 2)].gateway;
 		return TRANSLATE;
 	}

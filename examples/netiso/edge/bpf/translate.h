@@ -7,7 +7,6 @@
 
 #include "edge/bpf/opening.h"
 
-#define TCP_PSH 0x08
 #define FRAGMENT_LIFE (2 * SECOND)
 
 struct fragment {
@@ -77,14 +76,18 @@ __noinline int note_packet(struct __sk_buff *skb, struct transit *t, struct flow
 	flow->seen = t->now;
 	if (t->key.protocol != IPPROTO_TCP) {
 		flow->carried = FLOW_USED;
+		flow->datagrams++;
 		return 0;
 	}
 
 	flags = t->packet.tcp_flags;
-	/* What follows a reset shows that it was forged, and a SYN starts the tuple afresh. */
-	carried = flags & TCP_SYN ? 0 : flow->carried & ~FLOW_RESET;
+	/*
+	 * What follows a reset shows that it was forged. A SYN reopens the tuple, but may also be a
+	 * stray one, which must not make an established connection look unanswered.
+	 */
+	carried = flow->carried & (flags & TCP_SYN ? FLOW_USED : FLOW_USED | FLOW_FIN);
 	if (flags & TCP_RST)
-		carried |= FLOW_RESET;
+		carried |= t->key.side == EDGE_ARRIVING ? FLOW_HEARD_RESET : FLOW_RESET;
 	else if (flags & TCP_ACK)
 		carried |= FLOW_USED;
 	flow->carried = carried | (flags & TCP_FIN ? FLOW_FIN : 0);
@@ -93,6 +96,16 @@ __noinline int note_packet(struct __sk_buff *skb, struct transit *t, struct flow
 	if (flags & (TCP_SYN | TCP_PSH | TCP_FIN) && t->key.side != EDGE_ARRIVING)
 		flow->socket = bpf_get_socket_cookie(skb);
 	return 0;
+}
+
+/* The host has roamed, or its route has changed. Addresses are checked about once a second. */
+static __always_inline bool has_lost_source(struct __sk_buff *skb, const struct transit *t,
+					    struct flow *flow)
+{
+	if (!flow->device)
+		return false;
+	return flow->device != skb->ifindex ||
+	       ((t->now ^ flow->seen) >> 30 && !bpf_skb_netns_has_addr(skb, &flow->to.src));
 }
 
 /*
@@ -105,7 +118,8 @@ __noinline int is_stale(struct __sk_buff *skb, struct transit *t, struct flow *f
 		return true;
 	if (t->key.protocol == IPPROTO_TCP && !t->packet.quoted && !(t->packet.tcp_flags & TCP_SYN))
 		return false;
-	return !has_its_pods(flow) || (flow->borrowed && has_socket(skb, &t->key));
+	return !has_its_pods(flow) || has_lost_source(skb, t, flow) ||
+	       (flow->borrowed && has_socket(skb, &t->key));
 }
 
 static __always_inline bool opens(const struct packet *packet)
@@ -167,6 +181,10 @@ static __always_inline int judge_packet(struct __sk_buff *skb, struct transit *t
 	const struct packet *packet = &t->packet;
 	int ruling;
 
+	if (t->key.side == EDGE_LEAVING && !t->space) {
+		note_foreign(skb, t);
+		return LEAVE;
+	}
 	if (t->key.side == EDGE_LEAVING && is_for_group(skb, packet))
 		return REFUSE;
 	/* A bridge shows its ports' frames here first, and those that are the host's again. */
@@ -211,6 +229,8 @@ __noinline int translate(struct __sk_buff *skb, __u32 side)
 	if (ruling == REFUSE || packet_rewrite(skb, &t->packet, &t->flow.to) ||
 	    bpf_skb_set_port_space(skb, t->flow.space))
 		return VERDICT_DROP;
+	if (side == EDGE_LEAVING)
+		skb->tc_index = ALREADY_TRANSLATED;
 	return VERDICT_NEXT;
 }
 

@@ -7,6 +7,7 @@ import fcntl
 import socket
 import struct
 import subprocess
+from pathlib import Path
 from socket import AF_INET, AF_INET6, SOCK_STREAM
 
 from harness.command import PINS, wait_until
@@ -25,6 +26,7 @@ PODS = {
 
 # The pod "web" publishes one port, in TCP and UDP.
 PUBLISHED, INNER = 18080, 80
+RESOLV_CONF = Path("/etc/resolv.conf")
 EDGE_MAPS = PINS.with_name("netiso-edge") / "maps"
 
 NEAR_END = f"""
@@ -183,6 +185,25 @@ def converse(client, address, server, kind, greeting=b"hello"):
 def call(place, family, kind, address, server):
     """The address that the server saw."""
     return converse(place.socket(family, kind), address, server, kind)[0]
+
+
+@contextlib.contextmanager
+def resolv_conf(place, text, expected):
+    def replace(content):
+        RESOLV_CONF.with_suffix(".new").write_bytes(content)
+        RESOLV_CONF.with_suffix(".new").replace(RESOLV_CONF)
+
+    def read():
+        with open("/etc/resolv.conf") as file:
+            return file.read()
+
+    usual = RESOLV_CONF.read_bytes()
+    replace(text.encode())
+    try:
+        wait_until(lambda: place.quietly(read) == expected)
+        yield
+    finally:
+        replace(usual)
 
 
 @contextlib.contextmanager
