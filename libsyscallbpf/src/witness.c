@@ -45,14 +45,14 @@ __attribute__((no_sanitize("address"))) static int serve(void *data)
 
 int sbpf_witness_start(struct sbpf_witness *witness, bool apart, struct syscallbpf_error *err)
 {
-	SCOPED_FD int near = -1, far = -1;
+	SCOPED_FD int far = -1;
 	sigset_t all, before;
 	int ends[2];
 	pid_t pid;
 
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
 		return sbpf_fail_errno(err, "cannot make a socket: %m%s", sbpf_cure(-errno));
-	near = ends[0];
+	witness->socket = ends[0];
 	far = ends[1];
 	witness->far_end = far;
 
@@ -61,13 +61,13 @@ int sbpf_witness_start(struct sbpf_witness *witness, bool apart, struct syscallb
 	/* With no exit signal, it is hidden from the caller's wait(). */
 	pid = clone(serve, witness->stack + sizeof(witness->stack), CLONE_VM | CLONE_FS, witness);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	if (pid < 0)
+	if (pid < 0) {
+		sbpf_close(&witness->socket);
 		return sbpf_fail_errno(err, "cannot start a process: %m%s", sbpf_cure(-errno));
+	}
 	if (apart)
 		setpgid(pid, pid);
 	witness->pid = pid;
-	witness->socket = near;
-	near = -1;
 	return 0;
 }
 
