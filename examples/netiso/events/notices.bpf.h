@@ -21,6 +21,7 @@ struct notice_source {
  * @reason is a word for scripts, such as "nat-full", and @message a sentence; both are literals.
  * @pod may be NULL. Each use speaks at most once an interval, and counts the other times.
  */
+/* NOLINTBEGIN(bugprone-macro-parentheses): a literal in parentheses cannot initialise an array */
 #define notice(pod, reason, message)                                                        \
 	({                                                                                  \
 		static struct notice_source __source;                                       \
@@ -28,6 +29,7 @@ struct notice_source {
 		_Static_assert(sizeof(reason) <= 32 && sizeof(message) <= 192, "too long"); \
 		notice_from(&__source, pod, __reason, __message);                           \
 	})
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static __always_inline void notice_from(struct notice_source *source, const struct netiso_pod *pod,
 					const char *reason, const char *message)
