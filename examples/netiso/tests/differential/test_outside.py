@@ -4,6 +4,7 @@
 import hashlib
 import itertools
 import socket
+import struct
 import threading
 from socket import AF_INET, AF_INET6, IPPROTO_IPV6, SOCK_DGRAM, SOCK_STREAM, SOL_IP
 
@@ -71,6 +72,18 @@ def test_a_stranger_cannot_use_a_pods_way_back(same, family, port):
         client.sendto(b"x", (ROUTER[family], port))
         assert refusal(w.router, family, SOCK_DGRAM, server.recvfrom(1)[1][:2]) == "ECONNREFUSED"
         assert not client.has_input()
+
+
+@families
+def test_ping_is_answered(same, family):
+    @same
+    def scenario(w):
+        protocol, request = (1, 8) if family == AF_INET else (58, 128)
+        sock = w.client.socket(family, SOCK_DGRAM, protocol)
+        sock.bind((ANY[family], 77))
+        for size in 8, 4000:
+            sock.sendto(struct.pack("!BxxxHH", request, 0, 5) + bytes(size), (ROUTER[family], 0))
+            assert len(sock.recvfrom(5000)[0]) == 8 + size
 
 
 def read_error(sock):
