@@ -147,6 +147,8 @@ spec:
             - --pod-cidr=10.246.0.0/16
             # The range of the cluster's other pods.
             - --no-masquerade=10.244.0.0/16
+            # The fast path reserves ports that kube-proxy may pick when it masquerades.
+            - --transport=vxlan
           env:
             - name: NODE_NAME
               valueFrom: {fieldRef: {fieldPath: spec.nodeName}}

@@ -109,6 +109,13 @@ def test_a_container_has_the_pods_network_files(node, runc):
     assert (done.stdout, done.stderr) == ("eth0\nlo\n02:ff:0a:f4:09:03\nIp:", "")
 
 
+def test_annotations_pick_a_tenant_and_publish_ports(node, runc, port):
+    runc.start("blue", SERVE, tenant="blue", publish=f"{port}:80,{port + 1}:80")
+    assert inspect("blue")["tenant"] == "blue"
+    assert wait_until(lambda: fetch(f"127.0.0.1:{port + 1}")) == "blue-host"
+    netiso("rm", "--timeout", "0", "blue")
+
+
 def test_containers_of_one_pod_share_its_loopback(node, runc):
     start("shared")
     runc.start("server", SERVE, pod="shared")
