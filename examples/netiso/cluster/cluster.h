@@ -15,6 +15,9 @@ int cluster_rejoin(struct state *wanted);
 /* The MTU between pods on different nodes, or 0. */
 unsigned int cluster_pod_mtu(void);
 
+/* Fills in the whole cluster's ranges. One that it lacks has no bits. */
+void cluster_ranges(struct netiso_range ranges[2]);
+
 /* Then this, once the node's ranges are local and the core's programs are pinned. */
 int cluster_set_up(const struct state *state);
 

@@ -61,6 +61,7 @@ static void on_second(void *unused __attribute__((unused)))
 		peers_review();
 		reviewed = cluster_now();
 	}
+	peers_retry_claims();
 	sessions_tick();
 }
 

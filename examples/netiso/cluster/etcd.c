@@ -113,6 +113,11 @@ static bool is_own(const struct entry *entry, const struct member *self)
 	return !entry->problem && IN6_ARE_ADDR_EQUAL(&entry->member.ip, &self->ip);
 }
 
+static bool has_left(const struct entry *entry)
+{
+	return !entry->problem && entry->member.left;
+}
+
 /* Replaces @entry, under @lease. -EAGAIN says that someone else was first. */
 static int replace(struct etcd *etcd, const struct entry *entry, const struct member *member,
 		   long long lease)
@@ -172,7 +177,7 @@ static int publish(struct etcd *etcd, const struct member *self)
 
 	if (get_own(etcd, self, &entry))
 		return -EIO;
-	if (entry.revision && !is_own(&entry, self))
+	if (entry.revision && !is_own(&entry, self) && !has_left(&entry))
 		return refuse(etcd, -EADDRINUSE, "%s is now leased to %s",
 			      range_format(&self->ranges[0]).text,
 			      entry.problem ? "another node" :
@@ -188,7 +193,7 @@ static int publish(struct etcd *etcd, const struct member *self)
 	return err;
 }
 
-/* Gives @self the ranges that it had, or else free ones. */
+/* Gives @self the ranges and the key that it had, or else free ranges. */
 static int choose(struct etcd *etcd, const json_t *pairs, struct member *self)
 {
 	const struct layout *layout = &etcd->layout;
@@ -203,6 +208,8 @@ static int choose(struct etcd *etcd, const json_t *pairs, struct member *self)
 		long index = -1;
 
 		read_entry(pair, &entry);
+		if (has_left(&entry))
+			continue;
 		if (!entry.problem && !layout_fits(layout, &entry.member))
 			return refuse(
 				etcd, -EINVAL,
@@ -214,8 +221,11 @@ static int choose(struct etcd *etcd, const json_t *pairs, struct member *self)
 		if (index < 0)
 			continue;
 		taken[index] = true;
-		if (is_own(&entry, self))
-			own = index;
+		if (!is_own(&entry, self))
+			continue;
+		own = index;
+		/* Peers whose agents are away would never learn a new one. */
+		memcpy(self->key, entry.member.key, sizeof(self->key));
 	}
 	/* Starting from its address, a node mostly finds its ranges again after etcd lost them. */
 	for (i = 0; own < 0 && i < layout->size; i++) {
@@ -259,11 +269,9 @@ static int leave(struct store *store, const struct member *self)
 		return -EIO;
 	if (!is_own(&entry, self))
 		return 0;
-	/* A deletion alone would look like a lease that ran out. */
+	/* This stays for a lease's time, for peers that are away. A deletion would pass for expiry. */
 	last.left = true;
-	return hold_lease(etcd, &entry.lease)			 ?:
-		       replace(etcd, &entry, &last, entry.lease) ?:
-		       tell(etcd, "lease/revoke", name_lease(entry.lease));
+	return hold_lease(etcd, &entry.lease) ?: replace(etcd, &entry, &last, entry.lease);
 }
 
 static void report(struct etcd *etcd, const json_t *pair, bool deleted)

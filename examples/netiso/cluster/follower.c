@@ -23,7 +23,7 @@ _Static_assert(sizeof(struct news) <= PIPE_BUF, "news must cross the pipe whole"
 static struct {
 	struct store *store;
 	struct member self;
-	char own_id[sizeof(((struct news *)NULL)->id)]; /* empty while the store lacks the node */
+	char own_id[CLUSTER_ID_BYTES]; /* empty while the store lacks the node */
 	int pause_ms;
 	int pipe;
 } follower;
@@ -52,7 +52,9 @@ static void on_put(const char *id, const struct member *member, const char *prob
 	struct news news = { .kind = member ? NEWS_PUT : NEWS_UNREADABLE };
 
 	if (member && IN6_ARE_ADDR_EQUAL(&member->ip, &follower.self.ip)) {
-		snprintf(follower.own_id, sizeof(follower.own_id), "%s", id);
+		/* A restored store may also have a record from the node's earlier life. */
+		if (!memcmp(member->ranges, follower.self.ranges, sizeof(member->ranges)))
+			snprintf(follower.own_id, sizeof(follower.own_id), "%s", id);
 		return;
 	}
 	follower.store->interrupted |= !strcmp(id, follower.own_id);

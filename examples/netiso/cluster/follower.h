@@ -4,6 +4,7 @@
 #define NETISO_CLUSTER_FOLLOWER_H
 
 #include "cluster/store.h"
+#include "cluster/tables.h"
 
 /* The first six are what a store tells its listener. */
 enum news_kind {
@@ -19,7 +20,7 @@ enum news_kind {
 struct news {
 	enum news_kind kind;
 	bool final;
-	char id[256];
+	char id[CLUSTER_ID_BYTES];
 	union {
 		struct member member;
 		char text[600];

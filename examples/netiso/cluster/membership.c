@@ -102,6 +102,7 @@ int cluster_rejoin(struct state *wanted)
 {
 	struct netiso_range whole[MEMBER_MAX_RANGES] = {};
 	int found = settings_load(&planned);
+	struct member before = planned.self;
 	struct store *store;
 
 	if (!found && if_nametoindex(TUNNEL_NAME))
@@ -120,14 +121,20 @@ int cluster_rejoin(struct state *wanted)
 	if (!store)
 		return -1;
 	store->ops->close(store);
-	return 0;
+	return ports_check_added(&planned.self, &before);
+}
+
+void cluster_ranges(struct netiso_range ranges[2])
+{
+	memcpy(ranges, planned.whole, sizeof(planned.whole));
 }
 
 unsigned int cluster_pod_mtu(void)
 {
 	if (!planned.store)
 		return 0;
-	return planned.self.transport == TRANSPORT_DIRECT ? underlay_mtu(&planned) : tunnel_mtu(&planned);
+	return planned.self.transport == TRANSPORT_DIRECT ? underlay_mtu(&planned) :
+							    tunnel_mtu(&planned);
 }
 
 static int check_backing(const struct netiso_range *backing)

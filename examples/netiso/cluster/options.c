@@ -158,7 +158,8 @@ static int apply_store(struct settings *settings)
 	if (had && prefix != had)
 		return fail("already up with --node-prefix %d; run \"netiso down\" first", had);
 	if (given(OPTION_ETCD)) {
-		store = json_pack("{ss}", "kind", "etcd");
+		if (!json_object_get(store, "endpoints"))
+			store = json_pack("{ss}", "kind", "etcd");
 		if (set_text(store, "endpoints", OPTION_ETCD, given(OPTION_ETCD)))
 			return -1;
 	}

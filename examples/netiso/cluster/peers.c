@@ -23,8 +23,14 @@ static const struct settings *settings;
 static void *by_address;
 static bool store_answers;
 
+/* Records that wait for a peer to give way. */
+static struct claim {
+	struct news news;
+	struct claim *next;
+} * claims;
+
 /* The record that TROUBLE_PEER is about. It is empty if that is about the host's routes. */
-static char blamed[sizeof(((struct news *)NULL)->id)];
+static char blamed[CLUSTER_ID_BYTES];
 
 static int compare(const void *a, const void *b)
 {
@@ -117,7 +123,7 @@ static struct peer *add(const struct in6_addr *ip)
 
 static void forget(struct peer *peer)
 {
-	sessions_end(peer);
+	sessions_forget(peer);
 	routes_remove(&peer->member);
 	for (__u32 i = 0; i < peer->member.range_count; i++) {
 		struct cluster_prefix prefix = prefix_of(&peer->member.ranges[i]);
@@ -178,42 +184,80 @@ static const char *objection(const struct member *member)
 	return NULL;
 }
 
-/* Whoever had @member's ranges has lost them. */
-static void evict(const struct member *member)
+/* A peer that has @member's ranges at another address, or its address with other ranges. */
+static struct peer *rival_of(const struct member *member)
 {
+	struct peer *peer = peer_find(&member->ip);
+
+	if (peer && memcmp(peer->member.ranges, member->ranges, sizeof(member->ranges)))
+		return peer;
 	for (__u32 i = 0; i < member->range_count; i++) {
 		struct cluster_prefix prefix = prefix_of(&member->ranges[i]);
 		struct cluster_owner owner;
-		struct peer *peer;
 
-		if (bpf_map_lookup_elem(map_fd(MAP_OWNERS), &prefix, &owner))
+		if (!bpf_map_lookup_elem(map_fd(MAP_OWNERS), &prefix, &owner) &&
+		    !IN6_ARE_ADDR_EQUAL(&owner.ip, &member->ip))
+			return peer_find(&owner.ip);
+	}
+	return NULL;
+}
+
+/* With NULL, all of them. */
+static void drop_claims(const char *id)
+{
+	for (struct claim **place = &claims, *claim; (claim = *place);) {
+		if (id && strcmp(id, claim->news.id)) {
+			place = &claim->next;
 			continue;
-		peer = peer_find(&owner.ip);
-		if (peer && !IN6_ARE_ADDR_EQUAL(&peer->ip, &member->ip))
-			forget(peer);
+		}
+		*place = claim->next;
+		free(claim);
 	}
 }
 
-static void put(const char *id, const struct member *member)
+/*
+ * A store that was restored or emptied can contradict a node that still runs. So a peer gives way
+ * only once the store has lost its record and its agent has fallen silent.
+ */
+static bool displace(const struct news *news)
 {
-	struct peer *peer = peer_find(&member->ip);
-	const char *problem = objection(member);
+	struct claim *claim;
+	struct peer *rival;
 
-	if (problem) {
-		blame(id, problem);
-		return;
+	while ((rival = rival_of(&news->member)) && !rival->session &&
+	       (rival->record.absent_since || !strcmp(rival->record.id, news->id)))
+		forget(rival);
+	if (!rival)
+		return true;
+	blame(news->id, "its ranges or its address are those of a node that is still there");
+	claim = malloc(sizeof(*claim));
+	if (claim) {
+		*claim = (struct claim){ *news, claims };
+		claims = claim;
 	}
+	return false;
+}
+
+static void put(const struct news *news)
+{
+	const struct member *member = &news->member;
+	const char *id = news->id, *problem = objection(member);
+	struct peer *peer = peer_find(&member->ip);
+
+	drop_claims(id);
 	absolve(id);
-	if (peer &&
-	    (member->left || memcmp(peer->member.ranges, member->ranges, sizeof(member->ranges)))) {
-		forget(peer);
-		peer = NULL;
-	}
-	if (member->left)
+	if (member->left) {
+		if (peer && !strcmp(peer->record.id, id))
+			forget(peer);
 		return;
+	}
+	if (problem)
+		blame(id, problem);
+	if (problem || !displace(news))
+		return;
+	peer = peer_find(&member->ip);
 	if (peer && !member_equal(&peer->member, member))
 		sessions_end(peer);
-	evict(member);
 	peer = peer ?: add(&member->ip);
 	if (!peer)
 		return;
@@ -224,12 +268,24 @@ static void put(const char *id, const struct member *member)
 	install(peer);
 }
 
+void peers_retry_claims(void)
+{
+	struct claim *claim = claims, *next;
+
+	for (claims = NULL; claim; claim = next) {
+		next = claim->next;
+		put(&claim->news);
+		free(claim);
+	}
+}
+
 static void miss(struct peer *peer)
 {
 	if (peer->record.absent_since)
 		return;
 	peer->record.absent_since = cluster_now() / SECOND ?: 1;
-	notice(NULL, "peer-absent", "the store has lost the node %s, whose pods stay reachable", address_format(&peer->ip).text);
+	notice(NULL, "peer-absent", "the store has lost the node %s, whose pods stay reachable",
+	       address_format(&peer->ip).text);
 	peer_save(peer);
 }
 
@@ -238,7 +294,7 @@ void peers_hear(const struct news *news)
 	struct peer *peer, *next;
 
 	if (news->kind == NEWS_PUT) {
-		put(news->id, &news->member);
+		put(news);
 		return;
 	}
 	if (news->kind == NEWS_UNREADABLE) {
@@ -253,6 +309,7 @@ void peers_hear(const struct news *news)
 		return;
 	}
 
+	drop_claims(news->kind == NEWS_BEGIN ? NULL : news->id);
 	absolve(news->kind == NEWS_BEGIN ? blamed : news->id);
 	for (peer = LIST_FIRST(&peers); peer; peer = next) {
 		bool removed = news->kind == NEWS_REMOVE && !strcmp(peer->record.id, news->id);

@@ -38,6 +38,9 @@ int peer_save(struct peer *peer);
 
 void peers_hear(const struct news *news);
 
+/* Call this every second. It admits the nodes whose ranges have come free. */
+void peers_retry_claims(void);
+
 /* Puts back lost routes, follows changed ones, and forgets nodes that have long been absent. */
 void peers_review(void);
 

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 #include "cluster/ports.h"
 
+#include <errno.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "cluster/tables.h"
 #include "command/fail.h"
@@ -34,6 +36,12 @@ int ports_check_range(const struct member *self)
 	return 0;
 }
 
+static int refuse(const struct member *self, unsigned int port)
+{
+	return fail("port %u is in use; reserve others than %u-%u with --fast-ports", port,
+		    self->first_port, self->last_port);
+}
+
 static int check_table(const struct member *self, const char *path)
 {
 	FILE *file = fopen(path, "re");
@@ -52,8 +60,7 @@ static int check_table(const struct member *self, const char *path)
 			err = fail("port %u is in use, and nodes talk on it", port);
 		else if (self->transport != TRANSPORT_VXLAN && port >= self->first_port &&
 			 port <= self->last_port)
-			err = fail("port %u is in use; reserve others than %u-%u with --fast-ports",
-				   port, self->first_port, self->last_port);
+			err = refuse(self, port);
 	}
 	fclose(file);
 	return err;
@@ -67,6 +74,30 @@ int ports_check_free(const struct member *self)
 	for (size_t i = 0; i < sizeof(tables) / sizeof(*tables); i++) {
 		if (check_table(self, tables[i]))
 			return -1;
+	}
+	return 0;
+}
+
+static bool is_taken(int type, unsigned int port)
+{
+	struct sockaddr_in address = { .sin_family = AF_INET, .sin_port = htons(port) };
+	int fd = socket(AF_INET, type | SOCK_CLOEXEC, 0);
+	bool taken = bind(fd, (struct sockaddr *)&address, sizeof(address)) && errno == EADDRINUSE;
+
+	close(fd);
+	return taken;
+}
+
+int ports_check_added(const struct member *self, const struct member *before)
+{
+	if (self->transport == TRANSPORT_VXLAN)
+		return 0;
+	for (unsigned int port = self->first_port; port <= self->last_port; port++) {
+		if (before->transport != TRANSPORT_VXLAN && port >= before->first_port &&
+		    port <= before->last_port)
+			continue;
+		if (is_taken(SOCK_STREAM, port) || is_taken(SOCK_DGRAM, port))
+			return refuse(self, port);
 	}
 	return 0;
 }

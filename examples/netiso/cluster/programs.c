@@ -59,6 +59,7 @@ static void index_ranges(struct netiso_range *indexed, const struct netiso_range
 static void describe(const struct settings *settings, int tunnel, struct cluster_node *node)
 {
 	const struct member *self = &settings->self;
+	struct settings former;
 
 	*node = (struct cluster_node){
 		.ip = self->ip,
@@ -71,6 +72,11 @@ static void describe(const struct settings *settings, int tunnel, struct cluster
 	};
 	if (self->transport != TRANSPORT_VXLAN)
 		node->port_count = self->last_port - self->first_port + 1;
+	if (settings_load(&former) > 0 && former.self.transport != TRANSPORT_VXLAN &&
+	    !settings_share_channels(settings, &former.self)) {
+		node->former_port = former.self.first_port;
+		node->former_count = former.self.last_port - former.self.first_port + 1;
+	}
 	memcpy(node->key, self->key, sizeof(node->key));
 	index_ranges(node->whole, settings->whole, settings->whole_count);
 	index_ranges(node->own, self->ranges, self->range_count);

@@ -22,6 +22,8 @@
 #define LEASE_NS (15 * SECOND)
 #define REST_NS (2 * SECOND)
 
+_Static_assert(CLUSTER_LINGER_NS == LEASE_NS + REST_NS, "receiving must outlast sending");
+
 /* A type that is not known is ignored, so that later releases can add some. */
 enum message_type {
 	MESSAGE_HELLO = 1,

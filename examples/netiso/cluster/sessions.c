@@ -26,6 +26,7 @@
 
 static const struct settings *settings;
 static struct session *slots[CLUSTER_MAX_SESSIONS]; /* the first stays empty */
+static __u32 last_slot; /* that was ever used */
 static int events, listener;
 static __u64 started; /* 0 once the last agent's channels are gone */
 
@@ -86,7 +87,6 @@ static void end(struct session *session)
 
 	if (!peer)
 		return;
-	set_deadline(session, 0);
 	channels_stop(session);
 	close(session->fd);
 	session->peer = NULL;
@@ -104,6 +104,15 @@ void sessions_end(struct peer *peer)
 {
 	end(peer->attempt);
 	end(peer->session);
+}
+
+void sessions_forget(struct peer *peer)
+{
+	sessions_end(peer);
+	for (__u32 slot = 1; slot <= last_slot; slot++) {
+		if (slots[slot] && IN6_ARE_ADDR_EQUAL(&slots[slot]->ip, &peer->ip))
+			set_deadline(slots[slot], 0);
+	}
 }
 
 /* Takes @fd over. */
@@ -132,6 +141,8 @@ static void begin(struct peer *peer, int fd, bool calling)
 	session->began = session->busy = cluster_now();
 	end(peer->attempt);
 	slots[slot] = peer->attempt = session;
+	if (slot > last_slot)
+		last_slot = slot;
 }
 
 void session_send(struct session *session, struct message message)
@@ -344,7 +355,7 @@ void sessions_tick(void)
 		LIST_FOREACH(peer, &peers, link)
 		call(peer);
 	}
-	for (__u32 slot = 1; slot < CLUSTER_MAX_SESSIONS; slot++) {
+	for (__u32 slot = 1; slot <= last_slot; slot++) {
 		struct session *session = slots[slot];
 
 		if (session && session->peer) {

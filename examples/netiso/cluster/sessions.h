@@ -37,6 +37,9 @@ void sessions_wish(const struct cluster_wish *wish);
 
 void sessions_end(struct peer *peer);
 
+/* Also stops receiving at once, for a node that is trusted no longer. */
+void sessions_forget(struct peer *peer);
+
 /* A failure ends the session, but only later. */
 void session_send(struct session *session, struct message message);
 

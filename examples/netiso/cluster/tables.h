@@ -10,9 +10,13 @@
 #define CLUSTER_MAX_SESSIONS 4096
 #define CLUSTER_MAX_CHANNELS 262144
 #define CLUSTER_MAX_LISTENERS 1024
+#define CLUSTER_ID_BYTES 160
 
 /* UDP for VXLAN, and TCP for the agents. It is not VXLAN's usual one, which another may have. */
 #define CLUSTER_PORT 8473
+
+/* How long past a session's deadline its channels still receive. protocol.h gives the reason. */
+#define CLUSTER_LINGER_NS 17000000000ULL
 
 /* Constants of the loaded programs. Ranges are indexed by whether they are IPv4. */
 struct cluster_node {
@@ -25,6 +29,8 @@ struct cluster_node {
 	__u32 tunnel;
 	__u32 first_port;
 	__u32 port_count;
+	__u32 former_port;
+	__u32 former_count;
 	__u32 direct;
 	__u32 forwards; /* peers pass on packets from outside the cluster's ranges */
 };
@@ -50,7 +56,7 @@ struct cluster_peer {
 	__u64 absent_since; /* when the store lost it, in seconds since boot, or 0 */
 	__u32 slot; /* in "sessions", or 0 */
 	__u32 reserved[5];
-	char id[256]; /* the store's */
+	char id[CLUSTER_ID_BYTES]; /* the store's */
 	char record[736]; /* its JSON */
 };
 

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cluster/cluster.h"
 #include "command/fail.h"
 #include "edge/duties.h"
 #include "edge/edge.h"
@@ -101,6 +102,7 @@ static int load(const struct state *state)
 	skeleton->rodata->node.netns_cookie = state->netns_cookie;
 	skeleton->rodata->node.range_count = state->range_count;
 	memcpy(skeleton->rodata->node.ranges, state->ranges, sizeof(state->ranges));
+	cluster_ranges(skeleton->rodata->cluster_ranges);
 	skeleton->rodata->shortcuts[0] = shortcuts_for(state, true);
 	skeleton->rodata->shortcuts[1] = shortcuts_for(state, false);
 	bpf_program__set_autoattach(skeleton->progs.guard_ports4, false);

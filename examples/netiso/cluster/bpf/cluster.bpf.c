@@ -15,15 +15,28 @@ static __always_inline bool has_ports(const struct packet *packet)
 	       packet->protocol != IPPROTO_UDPLITE;
 }
 
+/* A peer goes on receiving for a while on the ports that the node had before an upgrade. */
+static __always_inline bool is_guarded(__be16 port)
+{
+	return is_reserved(port) || (__u32)bpf_ntohs(port) - self.former_port < self.former_count;
+}
+
+/* With its tag, the edge would masquerade it on a VLAN's parent or a bond's member. */
+static __always_inline int route_plainly(struct __sk_buff *skb)
+{
+	return bpf_skb_set_port_space(skb, 0) ? VERDICT_DROP : VERDICT_PASS;
+}
+
 /* Whether a peer could take @packet for the tunnel's, a channel's or the agent's. */
 static __always_inline bool is_forged(struct __sk_buff *skb, struct packet *packet)
 {
+	/* The edge will give a pod's packet another source port, unless netfilter was first. */
 	bool from_pod = kernel_skb(skb)->port_space;
+	bool keeps_port = !from_pod || ip_equal(&packet->ip.src, (const struct in6_addr *)&self.ip);
 
 	if (!has_ports(packet))
 		return false;
-	/* The edge has yet to give a pod's packet another source port. */
-	if (!is_reserved(packet->tuple.dport) && (from_pod || !is_reserved(packet->tuple.sport)) &&
+	if (!is_guarded(packet->tuple.dport) && !(keeps_port && is_guarded(packet->tuple.sport)) &&
 	    !(packet->tuple.dport == bpf_htons(CLUSTER_PORT) &&
 	      (from_pod || packet->protocol == IPPROTO_UDP)))
 		return false;
@@ -43,7 +56,7 @@ __noinline int leave_slowly(struct __sk_buff *skb, bool on_underlay)
 	if (!owner)
 		return on_underlay && !kernel_skb(skb)->port_space ? VERDICT_NEXT : VERDICT_DROP;
 	if (on_underlay && owner->flags & OWNER_DIRECT && !sender_realm(skb))
-		return VERDICT_PASS;
+		return route_plainly(skb);
 	if (encapsulate(skb, &packet, owner))
 		return VERDICT_DROP;
 	return on_underlay ? (int)bpf_redirect(self.tunnel, 0) : VERDICT_PASS;
@@ -58,8 +71,8 @@ static __always_inline int leave_as(struct __sk_buff *skb, bool is4, bool on_und
 	if (!read_plain(skb, is4, &plain))
 		return leave_slowly(skb, on_underlay);
 	if (!holds(self.whole, &plain.dst, is4)) {
-		if (on_underlay && !is_reserved(plain.ports->source) &&
-		    !is_reserved(plain.ports->destination) &&
+		if (on_underlay && !is_guarded(plain.ports->source) &&
+		    !is_guarded(plain.ports->destination) &&
 		    plain.ports->destination != bpf_htons(CLUSTER_PORT))
 			return VERDICT_NEXT;
 		return leave_slowly(skb, on_underlay);
@@ -67,7 +80,7 @@ static __always_inline int leave_as(struct __sk_buff *skb, bool is4, bool on_und
 	if (self.direct && on_underlay && !sender_realm(skb)) {
 		owner = owner_of(&plain.dst);
 		if (owner && owner->flags & OWNER_DIRECT)
-			return VERDICT_PASS;
+			return route_plainly(skb);
 	}
 	verdict = compress(skb, &plain, is4, on_underlay);
 	return verdict == VERDICT_NEXT ? leave_slowly(skb, on_underlay) : verdict;

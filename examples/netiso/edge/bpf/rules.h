@@ -140,6 +140,10 @@ __noinline int rule_on_arriving(struct __sk_buff *skb, struct transit *t)
 			   !to_published_port(t) || !bpf_skb_netns_has_addr(skb, &tuple->dst)) {
 		return LEAVE;
 	}
+	for (int i = 0; i < 2; i++) {
+		if (cluster_ranges[i].bits && range_holds(&cluster_ranges[i], &tuple->src))
+			return REFUSE;
+	}
 	/* The pod would take such a caller for itself, the node or a neighbour. */
 	if (ip_is_loopback(&tuple->src) || bpf_skb_port_space_owner(skb, &tuple->src, 0) ||
 	    bpf_skb_netns_has_addr(skb, &tuple->src))

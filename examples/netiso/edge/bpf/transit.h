@@ -30,6 +30,9 @@ struct {
 
 SYSCALLBPF_SETTING struct edge_shortcuts shortcuts[2];
 
+/* All nodes' pods, in a cluster. What they send never arrives through the edge. */
+SYSCALLBPF_SETTING struct netiso_range cluster_ranges[2];
+
 /* Destination ports, in network order, that were ever published. Only a filter. */
 __u8 watched[PORT_COUNT];
 

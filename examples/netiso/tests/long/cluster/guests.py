@@ -18,8 +18,9 @@ from lib.lab import link
 SERIAL_PORTS = 10
 PATIENCE = 180
 
-# The strictest that a host may be about where pods' packets come from.
-HARDEN = "echo 1 >/proc/sys/net/ipv4/conf/all/rp_filter"
+# The strictest that a host may be about where packets come from. Linux would also send another
+# machine only one ICMP error a second.
+SETTINGS = "cd /proc/sys/net/ipv4; echo 1 >conf/all/rp_filter; echo 0 >icmp_ratelimit; cd /"
 
 
 def eventually(look, expected=None):
@@ -86,7 +87,7 @@ class Node:
         for port in self.free_ports:
             qemu += ["-chardev", f"socket,id={port},path={self.folder / port},server=on,wait=off"]
             qemu += ["-device", f"virtserialport,bus=places.0,chardev={port},name={port}"]
-        script = f'{link.boot_script(self.number)}\n{HARDEN}\nexec "$@"'
+        script = f'{link.boot_script(self.number)}\n{SETTINGS}\nexec "$@"'
         vm = [CHECKOUT / "tools/vm", "--no-build", "--fail-on-warning", "--cpus=1", "--memory=1G"]
         vm += ["--timeout=7200", f"--qemu={shlex.join(qemu)}", "--", "sh", "-ec", script, "sh"]
         self.host = Place(f"node{self.number + 1}", vm, self.address(1))

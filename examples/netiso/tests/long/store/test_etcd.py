@@ -129,9 +129,17 @@ def test_a_watch_resumes_where_it_stopped(watcher, client):
     other.do("leave")
     key = put(2)[1]
     heard = []
-    while len(heard) < 3:
+    while len(heard) < 2:
         heard += watcher.follow()
-    assert heard == [put(2), ["left", key, "192.0.2.2"], ["remove", key]]
+    assert heard == [put(2), ["left", key, "192.0.2.2"]]
+
+
+def test_a_node_that_left_says_so_in_listings_until_its_ranges_are_taken(client):
+    gone = client("192.0.2.2")
+    gone.join()
+    gone.do("leave")
+    assert ["left", *put(2)[1:]] in client("192.0.2.1").follow()
+    assert client("198.51.100.2").join()[0] == "10.244.2.0/24"
 
 
 def test_a_watch_lists_again_after_compaction(watcher, client, etcd):

@@ -1,0 +1,138 @@
+# SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+"""Who may use the tunnel and the reserved ports. Each refusal has a control that gets through."""
+
+import hashlib
+import json
+import socket
+import struct
+from ipaddress import ip_address
+from socket import AF_INET, SOCK_DGRAM
+
+import pytest
+from conversations import converse, tenants
+from guests import Distant
+from harness.traffic import ANY, families, kinds
+
+from lib.lab.link import CLUSTER_PORT
+
+RESERVED = 29000
+STRANGER = "192.0.2.66"
+UDP = [(AF_INET, SOCK_DGRAM)]
+
+
+@pytest.fixture(scope="module")
+def pairs(cluster):
+    cluster.join()
+    with tenants(cluster, ["default", "red"]) as started:
+        yield started
+
+
+def datagram(source, destination, ports, payload):
+    """An IPv4 packet, behind its EtherType."""
+    ends = ip_address(source).packed + ip_address(destination).packed
+    start = struct.pack("!BBHIBB", 0x45, 0, 28 + len(payload), 0, 64, socket.IPPROTO_UDP)
+    checksum = -int.from_bytes(start + ends) % 0xFFFF
+    udp = struct.pack("!4H", *ports, 8 + len(payload), 0)
+    return b"\x08\x00" + start + checksum.to_bytes(2) + ends + udp + payload
+
+
+def arrive(cluster, source, destination, ports, payload):
+    hardware = bytes.fromhex("525400000002 525400000001")
+    cluster.wire.send(1, hardware + datagram(source, destination, ports, payload))
+
+
+def test_a_channel_admits_only_its_peer(cluster, pairs, port):
+    one, two = cluster.nodes
+    (talk,) = talks = converse([pairs["red"]], port, UDP)
+    talks.settle(cluster, "plain")
+    channels = two.peer()["channels"]
+    (label,) = (c["node_port"] for c in channels if (c["server"], c["port"]) == talk.address)
+    for source in STRANGER, one.ip:
+        arrive(cluster, source, two.ip, (talk.origin[1], label), source.encode())
+    assert talk.far.recvfrom(99) == (one.ip.encode(), talk.origin)
+
+
+def test_a_label_with_no_channel_reaches_none_of_the_hosts_sockets(cluster, pairs, port):
+    one, two = cluster.nodes
+    server = two.host.server(AF_INET, SOCK_DGRAM, ("", port))
+    unused = {RESERVED, RESERVED + 99, RESERVED + 999} - {
+        c["node_port"] for c in two.peer()["channels"]
+    }
+    arrive(cluster, one.ip, two.ip, (min(unused), port), b"a pod's")
+    arrive(cluster, STRANGER, two.ip, (min(unused), port), b"the host's")
+    assert server.recv(99) == b"the host's"
+
+
+def test_the_tunnel_admits_only_a_peer_with_the_key_and_its_own_sources(cluster, pairs, port):
+    one, two = cluster.nodes
+    client, server = (pod.addresses[AF_INET] for pod in pairs["red"])
+    ear = pairs["red"][1].server(AF_INET, SOCK_DGRAM, ("", port))
+    record = cluster.etcd.control("get", "--print-value-only", "/netiso/nodes/10.244.201.0/24")
+    key = int(json.loads(record)["key"], 16)
+    tenant = int.from_bytes(hashlib.sha256(b"red").digest()[:12])
+    for text, outer, inner, veiled in (
+        (b"no peer", STRANGER, client, tenant ^ key),
+        (b"no key", one.ip, client, tenant),
+        (b"another's range", one.ip, "10.244.7.7", tenant ^ key),
+        (b"the receiver's range", one.ip, two.address(7)[0], tenant ^ key),
+        (b"outside", one.ip, STRANGER, tenant ^ key),
+        (b"right", one.ip, client, tenant ^ key),
+    ):
+        frame = veiled.to_bytes(12) + datagram(inner, server, (40000, port), text)
+        header = bytes.fromhex("08000000 00000100")
+        arrive(cluster, outer, two.ip, (40000, CLUSTER_PORT), header + frame)
+    assert ear.recv(99) == b"right"
+
+
+def test_the_underlay_cannot_pose_as_a_pod(cluster, pairs, port):
+    (talk,) = converse([pairs["default"]], port, UDP)
+    arrive(cluster, talk.origin[0], talk.address[0], (talk.origin[1], port), b"posing")
+    talk.prove()
+
+
+@pytest.mark.parametrize("caller", ["default", "red", "host"])
+def test_nothing_on_a_node_can_send_to_a_peers_cluster_ports(cluster, pairs, caller, port):
+    place = cluster.one.host if caller == "host" else pairs[caller][0]
+    control = cluster.two.host.server(AF_INET, SOCK_DGRAM, ("", port))
+    sock = place.socket(AF_INET, SOCK_DGRAM)
+    with cluster.wire.capture() as packets:
+        for target in RESERVED, CLUSTER_PORT:
+            sock.sendto(b"not allowed", (cluster.two.ip, target))
+        sock.sendto(b"control", (cluster.two.ip, port))
+        assert control.recv(99) == b"control"
+    assert not any(b"not allowed" in packet.frame for packet in packets)
+
+
+@families
+@kinds
+def test_only_pods_can_bind_a_reserved_port(cluster, pairs, family, kind):
+    assert cluster.two.host.socket(family, kind).bind((ANY[family], RESERVED)) == "EADDRINUSE"
+    converse([pairs["red"]], RESERVED, [(family, kind)]).settle(cluster, "plain")
+
+
+def test_the_hosts_own_nat_does_not_let_a_pod_send_from_a_reserved_port(cluster, pairs, port):
+    one, two = cluster.nodes
+    rule = f"oifname eth0 udp dport {port} masquerade"
+    chain = f"chain out {{ type nat hook postrouting priority 100; {rule}; }}"
+    one.run("nft", f"table ip host {{ {chain}; }}")
+    control = two.host.server(AF_INET, SOCK_DGRAM, ("", port))
+    with cluster.wire.capture() as packets:
+        for source, text in (RESERVED + 1, b"not allowed"), (port, b"control"):
+            pairs["default"][0].server(AF_INET, SOCK_DGRAM, ("", source)).sendto(
+                text, (two.ip, port)
+            )
+        assert control.recvfrom(99) == (b"control", (one.ip, port))
+    one.run("nft", "delete table ip host")
+    assert not any(b"not allowed" in packet.frame for packet in packets)
+
+
+def test_a_stranger_cannot_pose_as_a_pod_at_a_published_port(cluster, pairs, port):
+    one, two = cluster.nodes
+    launcher = ["netiso", "run", f"--publish={port}:{port}/udp", "--"]
+    two.shell("echo 2 >/proc/sys/net/ipv4/conf/eth0/rp_filter")
+    with Distant(two, "published", launcher, ("", "")) as pod:
+        ear = pod.server(AF_INET, SOCK_DGRAM, ("", port))
+        for source in one.address(7)[0], STRANGER:
+            arrive(cluster, source, two.ip, (40000, port), source.encode())
+        assert ear.recv(99) == STRANGER.encode()
+    two.shell("echo 0 >/proc/sys/net/ipv4/conf/eth0/rp_filter")
