@@ -6,9 +6,9 @@ import os
 import sys
 from pathlib import Path
 
-from lib import userspace
+from lib import packages, userspace
 from lib.cache import CHECKOUT
-from lib.demo import scenes
+from lib.demo import cluster, scenes
 from lib.demo.stage import Stage
 from lib.kernel import image, source
 from lib.report import ToolError, say
@@ -33,6 +33,7 @@ def main() -> int:
     parser.add_argument(
         "--source", type=Path, metavar="TARBALL|DIR", help="the Linux source, if not Debian's"
     )
+    parser.add_argument("scene", nargs="?", choices=["cluster"], help="show netiso on two guests")
     parser.add_argument("--in-guest", action="store_true", help=argparse.SUPPRESS)
     args = parser.parse_args()
     if args.in_guest:
@@ -45,6 +46,10 @@ def main() -> int:
     # User space is first, because it is quick to fail.
     userspace.build()
     machine = Machine(image.ensure("default"))
+    if args.scene:
+        packages.install("etcd")
+        cluster.play(machine.kernel)
+        return 0
     say("booting the patched kernel in QEMU")
     command = [sys.executable, "tools", "demo", "--in-guest"]
     outcome = guest.run(machine, command, _show, _show, timeout=900)
