@@ -88,8 +88,9 @@ static __always_inline bool connection_is_over(const struct flow *a, const struc
 	bool established = a->carried & b->carried & FLOW_USED;
 	__u8 needed = closed || !established ? 1 : MISSES_TO_BE_SURE;
 
+	/* The sweep has just looked for the socket of @a. What it knows of the other's is older. */
 	if (occasion == IN_SWEEP && (a->socket || b->socket))
-		return socket_is_gone(a, needed) && socket_is_gone(b, needed);
+		return a->socket && socket_is_gone(a, needed) && socket_is_gone(b, needed);
 	if (closed)
 		return idle > CLOSED_LIFE;
 	if (!established)
