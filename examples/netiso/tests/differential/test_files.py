@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 """The files that describe the network, and the host name."""
 
+import errno
 import os
 import re
 import socket
@@ -87,6 +88,10 @@ def compare_tree(world, top, tidy):
     found = world.a.quietly(survey, top)
     assert found.pop("/proc/net/port_spaces", (None, ""))[1] == ""
     for path, entry in sorted(found.items()):
+        # Unset, it gives EIO in a namespace, and is empty in a pod.
+        if path.endswith("/stable_secret"):
+            assert entry in (errno.EIO, ("-rw-------", ""))
+            continue
         world.a.record("entry", path, entry if isinstance(entry, int) else tidy(path, entry))
     return found
 
@@ -112,8 +117,8 @@ def test_sysfs_has_the_pods_devices_and_their_attributes(same, host_device):
 @pytest.mark.parametrize("folder", ["ipv4/conf", "ipv4/neigh", "ipv6/conf", "ipv6/neigh"])
 def test_each_of_the_pods_devices_has_its_settings(same, host_device, folder):
     def tidy(path, entry):
-        # The reference gives up on neighbours early, and the secret cannot be read.
-        return None if re.search("/retrans_time|/stable_secret", path) else entry
+        # The reference gives up on neighbours early.
+        return None if "/retrans_time" in path else entry
 
     @same
     def scenario(w):
@@ -129,8 +134,8 @@ def test_every_file_of_proc_net_can_be_read_and_names_no_host_device(same, host_
     def scenario(w):
         found = compare_tree(w, "/proc/net/", tidy)
         for name in "snmp", "netstat", "snmp6", "sockstat", "dev_snmp6/eth0", "raw", "packet":
-            # A type of ICMPv6 has a line only once it has been counted.
-            text = re.sub(r"Icmp6\w+Type.*\n", "", found[f"/proc/net/{name}"][1])
+            # A type of ICMP has a line only once it has been counted.
+            text = re.sub(r"(Icmp6\w+Type|IcmpMsg:).*\n", "", found[f"/proc/net/{name}"][1])
             w.a.record("outline", name, re.sub(r"[\d\s]+", " ", text))
 
 
