@@ -146,6 +146,7 @@ static int attach_all(const struct cluster_bpf *skeleton)
 
 int cluster_programs_install(const struct settings *settings, int tunnel)
 {
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot see libbpf free a skeleton */
 	struct cluster_bpf *skeleton = cluster_bpf__open();
 	int err;
 
