@@ -215,4 +215,5 @@ def test_converting_a_bundle_keeps_the_rest_of_it(runtime):
         assert "requires exactly 1 argument" in runtime("create", "-b", path.parent).stderr
     found = json.loads(path.read_text())
     assert len(found.pop("hooks")["createRuntime"]) == 1
+    assert found["mounts"].pop()["destination"] == "/run/netiso-view"
     assert (found, path.stat().st_mode & 0o777) == (expected, 0o640)

@@ -39,4 +39,4 @@ def test_a_pods_sockets_are_listed_in_both_views_and_nobody_elses(pods, port):
         ),
     ]
     rows = [line.split() for line in netiso("inspect", "a").splitlines()]
-    assert ["tcp", "listen", f"0.0.0.0:{port}", "-", f"{four}:{port}"] in rows
+    assert ["tcp", "listen", f"0.0.0.0:{port}", "-", "-", f"{four}:{port}"] in rows
