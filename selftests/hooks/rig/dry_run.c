@@ -33,5 +33,6 @@ bool is_derived(const struct field *field)
 {
 	return field->kind == FIELD_SOCK || field->kind == FIELD_LEN ||
 	       !strcmp(field->name, "answered") || !strcmp(field->name, "ret") ||
-	       !strcmp(field->name, "data_len");
+	       !strcmp(field->name, "data_len") ||
+	       field == field_named(HOOK_OF(OPEN_RESOLVED), "flags");
 }

@@ -117,9 +117,6 @@ TEST(loads_of_each_size_read_the_context, .timeout = 300)
 
 static bool touches_derived(const struct hook *hook, size_t offset, size_t size)
 {
-	/* The kernel takes back all but two changes to these. */
-	if (hook == HOOK_OF(OPEN_RESOLVED) && field_at(hook, offset) == field_named(hook, "flags"))
-		return true;
 	return is_derived(field_at(hook, offset)) || is_derived(field_at(hook, offset + size - 1));
 }
 

@@ -123,6 +123,7 @@ def _by_call(floor: dict[str, int], added: dict[str, dict[str, int]]) -> str:
     rows += [
         [label, *(f"{added[name][call]:+}" if call in added[name] else "-" for call in floor)]
         for name, label in _OURS.items()
+        if name in added
     ]
     return table(["", *(f"`{call}`" for call in floor)], rows)
 
