@@ -94,7 +94,7 @@ static void use_udp(struct sockaddr_in peer)
 
 static void list_interfaces(void)
 {
-	struct ifreq requests[8];
+	struct ifreq requests[8] = {};
 	struct ifconf list = { .ifc_len = sizeof(requests), .ifc_req = requests };
 	struct ifaddrs *all = NULL;
 
