@@ -152,6 +152,7 @@ static __always_inline long rewrite4(struct __sk_buff *skb, const struct plain *
 	const struct sk_buff___checksum *kernel = (const void *)kernel_skb(skb);
 	const struct stretch *old = plain->ip + __builtin_offsetof(struct iphdr, ttl);
 	__u32 start = ETH_HLEN + __builtin_offsetof(struct iphdr, check);
+	/* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): the size is 1, 2, 4 or 8 */
 	__u32 state = BPF_CORE_READ_BITFIELD(kernel, ip_summed);
 
 	if (state == CHECKSUM_COMPLETE)
