@@ -103,6 +103,9 @@ def profile(name: str) -> Profile:
             return Profile(name, guest | our_options() | read(CONFIGS / "debug.config"))
         case "no-ipv6":
             without = {option: "n" for option in guest if "IPV6" in option}
+            # nftables' "inet" family is both families at once.
+            without |= {"CONFIG_NF_TABLES_INET": "n", "CONFIG_NFT_FIB_INET": "n"}
+            without["CONFIG_NF_TABLES_IPV4"] = "y"
             return Profile(name, guest | our_options() | without)
         case "arm64":
             wanted = read(CONFIGS / "guest.config", CONFIGS / "arm64.config") | our_options()
