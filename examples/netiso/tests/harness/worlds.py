@@ -57,7 +57,10 @@ def pods():
 
 
 # netiso's pods have no link-local address. An absent neighbour is given up on quickly.
+# Linux limits ICMP errors on a veth by the clock, which would make results differ from run to run.
 LINK = """
+echo 0 >/proc/sys/net/ipv4/icmp_ratemask
+echo 0 >/proc/sys/net/ipv6/icmp/ratelimit
 echo 1 >/proc/sys/net/ipv6/conf/{0}/addr_gen_mode
 for family in ipv4 ipv6; do echo 100 >/proc/sys/net/$family/neigh/{0}/retrans_time_ms; done
 ip -batch - <<END
