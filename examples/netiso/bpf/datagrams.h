@@ -321,6 +321,9 @@ static long show_interface(__u32 step, struct walk *walk)
 	offset = interface_offset(&walk->cmsg);
 	if (is_pktinfo4(&walk->cmsg) &&
 	    !syscallbpf_cmsg_read(ctx, &walk->cmsg, &info, sizeof(info))) {
+		/* It was queued before the option was set, so Linux noted nothing. */
+		if (!info.ipi_ifindex && !info.ipi_spec_dst.s_addr)
+			return 0;
 		local = ip_from4(info.ipi_addr.s_addr);
 		if (info.ipi_spec_dst.s_addr != info.ipi_addr.s_addr &&
 		    bpf_ntohl(info.ipi_spec_dst.s_addr) >> 24 != 127)

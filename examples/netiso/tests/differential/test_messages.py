@@ -102,3 +102,13 @@ def test_a_socket_that_is_passed_on_stays_where_it_was_made(same, port, tmp_path
             client = hand_over(giver, giver.socket(AF_INET, SOCK_DGRAM), taker, str(path))
             deliver(client, ("127.0.0.1", port), server, SOCK_DGRAM)
             server.close()
+
+
+def test_a_datagram_queued_before_pktinfo_was_set_has_no_interface(same, port):
+    @same
+    def scenario(w):
+        server = w.a.server(AF_INET, SOCK_DGRAM, ("", port))
+        w.a.socket(AF_INET, SOCK_DGRAM).sendto(b"x", ("127.0.0.2", port))
+        server.await_input()
+        server.setsockopt(0, 8, 1)  # IP_PKTINFO
+        assert server.recvmsg(1, 64)[1][0][2][:8] == bytes(8)
