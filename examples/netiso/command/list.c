@@ -184,15 +184,11 @@ int command_inspect(int argc, char **argv)
 	json_t *description, *sockets, *value;
 	struct netiso_pod pod;
 	struct node node;
-	int found;
 
 	if (!name || node_open(&node, name))
 		return -1;
-	found = pod_find(&node, name, &pod);
-	if (found < 0)
+	if (pod_find_running(&node, name, &pod))
 		return -1;
-	if (!found || !pod_is_running(name))
-		return fail("there is no pod named %s", name);
 	description = describe(&pod);
 	if (json_object_set_new(description, "published", edge_describe_published(&pod)))
 		return -1;

@@ -228,11 +228,8 @@ int command_exec(int argc, char **argv)
 	if (pod_check_name(name) || take_command(&process, argc, argv) ||
 	    (user && process_set_user(&process, user)) || node_open(&node, name))
 		return -1;
-	status = pod_find(&node, name, &pod);
-	if (status < 0)
+	if (pod_find_running(&node, name, &pod))
 		return -1;
-	if (!status || !pod_is_running(name))
-		return fail("there is no pod named %s", name);
 	cgroup = syscallbpf_cgroup__open(pod_cgroup_path(name).text, &error);
 	if (!cgroup)
 		return fail("%s", error.message);

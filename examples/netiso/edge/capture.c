@@ -139,17 +139,14 @@ int command_capture(int argc, char **argv)
 	struct netiso_pod pod;
 	struct node node;
 	const char *name;
-	int found, err;
+	int err;
 
 	next_option(argc, argv, none, false);
 	name = name_operand(argc, argv);
 	if (!name || node_open(&node, name))
 		return -1;
-	found = pod_find(&node, name, &pod);
-	if (found < 0)
+	if (pod_find_running(&node, name, &pod))
 		return -1;
-	if (!found || !pod_is_running(name))
-		return fail("there is no pod named %s", name);
 	if (isatty(STDOUT_FILENO))
 		return fail("a capture is binary; send it to a file, or to \"tcpdump -nr -\"");
 

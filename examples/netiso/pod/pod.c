@@ -85,6 +85,15 @@ int pod_find(struct node *node, const char *name, struct netiso_pod *pod)
 	return pod_find_by_cgroup(node, pod_cgroup_id(name), pod);
 }
 
+int pod_find_running(struct node *node, const char *name, struct netiso_pod *pod)
+{
+	int found = pod_find(node, name, pod);
+
+	if (found < 0)
+		return -1;
+	return found && pod_is_running(name) ? 0 : fail("there is no pod named %s", name);
+}
+
 /* If that cannot be told, the pod counts as running, and keeps its addresses. */
 bool pod_is_running(const char *name)
 {

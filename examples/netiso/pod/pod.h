@@ -46,6 +46,9 @@ int pod_enrol(struct node *node, struct netiso_pod *pod);
 int pod_find(struct node *node, const char *name, struct netiso_pod *pod);
 int pod_find_by_cgroup(struct node *node, __u64 cgroup, struct netiso_pod *pod);
 
+/* Like pod_find(), but returns 0, and a pod that is absent or has ended is an error. */
+int pod_find_running(struct node *node, const char *name, struct netiso_pod *pod);
+
 /* Drops the record of a cgroup, if it has one. */
 int pod_release(struct node *node, __u64 cgroup);
 

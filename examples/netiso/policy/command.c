@@ -29,11 +29,9 @@ static int check(char **paths, int count, bool print)
 
 static int open_pod(struct node *node, const char *name, struct netiso_pod *pod)
 {
-	int found = pod_check_name(name) || node_open(node, name) ? -1 : pod_find(node, name, pod);
-
-	if (found < 0)
+	if (pod_check_name(name) || node_open(node, name))
 		return -1;
-	return found && pod_is_running(name) ? 0 : fail("there is no pod named %s", name);
+	return pod_find_running(node, name, pod);
 }
 
 static int apply(const char *name, const char *path)

@@ -187,15 +187,11 @@ static int join(const char *name, struct adoption *adoption)
 {
 	struct netiso_pod pod;
 	struct node node;
-	int found;
 
 	if (pod_check_name(name) || node_open(&node, name))
 		return -1;
-	found = pod_find(&node, name, &pod);
-	if (found < 0)
+	if (pod_find_running(&node, name, &pod))
 		return -1;
-	if (!found || !pod_is_running(name))
-		return fail("there is no pod named %s", name);
 	return adopt(&node, &pod, adoption);
 }
 
