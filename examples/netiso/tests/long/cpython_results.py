@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 """cpython_results.py REPORT NAME...: runs tests of CPython's, and writes each outcome as JSON."""
 
+import gc
 import json
 import os
 import sys
@@ -40,7 +41,10 @@ def main(report, *names):
     support.verbose = 0
     os.chdir(tempfile.mkdtemp())
     outcomes = Outcomes()
-    unittest.defaultTestLoader.loadTestsFromNames(names).run(outcomes)
+    suite = unittest.defaultTestLoader.loadTestsFromNames(names)
+    # Many tests collect garbage as they end, and would each time walk through all the modules.
+    gc.freeze()
+    suite.run(outcomes)
     Path(report).write_text(json.dumps(outcomes.by_name()))
 
 
