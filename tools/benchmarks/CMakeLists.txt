@@ -9,3 +9,5 @@ target_link_libraries(bench-hooks bench_empty_bpf bench_counting_bpf syscallbpf:
 
 add_executable(bench-policy policy/main.c)
 target_link_options(bench-policy PRIVATE -static)
+
+add_executable(profile-command profile_command.c)
