@@ -4,16 +4,17 @@
 import json
 import subprocess
 
-from lib.bench import cli, hooks
+from lib.bench import hooks, manual
 from lib.cache import CHECKOUT
 
 
 def published():
-    return json.loads((cli.PUBLISHED / "hooks.json").read_text())["results"]
+    return json.loads((manual.PUBLISHED / "hooks.json").read_text())["results"]
 
 
 def test_the_manuals_tables_are_those_of_the_published_results():
-    assert cli.PAGE.read_text() == cli.page_from_published()
+    for path, text in manual.generated().items():
+        assert path.read_text() == text, "run tools/bench --rewrite"
 
 
 def test_a_target_missed_by_one_instruction_is_reported_as_missed():
@@ -21,10 +22,9 @@ def test_a_target_missed_by_one_instruction_is_reported_as_missed():
         results = published()
         counts = results["patched"]["quartiles"]
         counts["typed"]["bind"] = [counts["none"]["bind"][1] + added] * 3
-        row = next(row for row in hooks.render(results).splitlines() if "≤ +100" in row)
-        return row.split("|")[-2].strip()
+        return next(each.met for each in hooks.targets(results) if each.goal == "≤ +100")
 
-    assert (verdict(100), verdict(101)) == ("yes", "NO")
+    assert (verdict(100), verdict(101)) == (True, False)
 
 
 def test_the_benchmark_sees_its_programs_run_and_measures_what_was_published():

@@ -7,8 +7,3 @@ target_sources(netisod PRIVATE
 	edge/capture.c edge/devices.c edge/exempt.c edge/install.c edge/report.c edge/resolver.c
 	edge/sweep.c)
 target_link_libraries(netisod PRIVATE netiso_edge netiso_capture)
-
-if(SYSCALLBPF_TESTS)
-	add_executable(netiso-round-trip edge/cost/round_trip.c)
-	target_compile_definitions(netiso-round-trip PRIVATE _GNU_SOURCE=)
-endif()

@@ -2,18 +2,10 @@
 #ifndef BENCH_H
 #define BENCH_H
 
-#include <err.h>
 #include <stdbool.h>
 #include <stdint.h>
 
-/* A failure of any step would make the figures meaningless, so it ends the program. */
-#define MUST(call)                           \
-	({                                   \
-		long result_ = (long)(call); \
-		if (result_ < 0)             \
-			err(1, "%s", #call); \
-		result_;                     \
-	})
+#include "sample.h"
 
 /* One syscall to time. */
 struct call {

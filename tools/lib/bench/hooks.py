@@ -1,15 +1,12 @@
 # SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 """What a hook costs, beside the other ways to intercept a syscall."""
 
-import sys
 from typing import Any
 
 from lib import userspace
-from lib.bench.tables import Target, table, targets_table
-from lib.kernel import image
-from lib.report import ToolError, capture, say
-from lib.vm import guest
-from lib.vm.qemu import Machine
+from lib.bench import runner
+from lib.bench.tables import Target, table
+from lib.report import ToolError
 
 Results = dict[str, Any]
 
@@ -52,21 +49,11 @@ def _parse(output: str) -> Results:
     return results
 
 
-def _count(profile: str, *mechanisms: str) -> Results:
-    machine = Machine(image.ensure(profile), cpus=1, icount=True)
-    say(f"counting instructions on the {profile} kernel")
-    output = bytearray()
-    command = [_PROGRAM, *mechanisms]
-    outcome = guest.run(machine, command, output.extend, sys.stderr.buffer.write, timeout=1800)
-    if outcome.trouble or outcome.status:
-        raise ToolError(f"{outcome.trouble or 'bench-hooks failed'}\n{outcome.console}")
-    return _parse(output.decode())
-
-
 def measure(native: bool) -> Results:
-    if native:
-        return {"patched": _parse(capture([_PROGRAM]))}
-    return {"patched": _count("default"), "baseline": _count("baseline", "none")}
+    results = {"patched": _parse(runner.run([_PROGRAM], native))}
+    if not native:
+        results["baseline"] = _parse(runner.run([_PROGRAM, "none"], native, profile="baseline"))
+    return results
 
 
 def _medians(kernel: Results) -> dict[str, dict[str, int]]:
@@ -86,14 +73,25 @@ def _worst(what: str, added: dict[str, int], limit: int) -> Target:
     return Target(what, f"≤ +{limit}", measured, added[call] <= limit)
 
 
-def _targets(added: dict[str, dict[str, int]]) -> list[Target]:
+def _costs(results: Results) -> tuple[dict[str, int], dict[str, dict[str, int]]]:
+    """Each call's own cost, and what each mechanism adds to it."""
+    cost = _medians(results["patched"])
+    added = {name: _added(calls, cost["none"]) for name, calls in cost.items()}
+    floor = _medians(results.get("baseline", results["patched"]))["none"]
+    return floor, added | {"none": _added(cost["none"], floor)}
+
+
+def targets(results: Results) -> list[Target]:
+    """Without a second kernel to compare with, the first target cannot be measured."""
+    _, added = _costs(results)
+    idle = [_worst("any syscall, nothing attached", added["none"], 4)]
     bind, raw, seccomp = (
         added["typed"]["bind"],
         added["raw"]["getppid"],
         added["seccomp"]["getppid"],
     )
     return [
-        _worst("any syscall, nothing attached", added["none"], 4),
+        *(idle if "baseline" in results else []),
         Target("`bind`, empty typed program", "≤ +100", f"{bind:+}", bind <= 100),
         Target(
             "`getppid`, empty raw program",
@@ -136,13 +134,7 @@ def _sizes(patched: dict[str, int], baseline: dict[str, int]) -> str:
 
 
 def render(results: Results) -> str:
-    cost = _medians(results["patched"])
-    added = {name: _added(calls, cost["none"]) for name, calls in cost.items()}
-    if "baseline" not in results:
-        return "\n".join([_comparison(cost), _by_call(cost["none"], added)])
-    floor = _medians(results["baseline"])["none"]
-    added["none"] = _added(cost["none"], floor)
-    sizes = _sizes(results["patched"]["sizes"], results["baseline"]["sizes"])
-    return "\n".join(
-        [targets_table(_targets(added)), _comparison(cost), _by_call(floor, added), sizes]
-    )
+    tables = [_comparison(_medians(results["patched"])), _by_call(*_costs(results))]
+    if "baseline" in results:
+        tables.append(_sizes(results["patched"]["sizes"], results["baseline"]["sizes"]))
+    return "\n".join(tables)

@@ -3,17 +3,14 @@
 
 import json
 import shlex
-import sys
 import tempfile
 from pathlib import Path
 from typing import Any
 
 from lib import userspace
-from lib.bench.tables import Target, table, targets_table
-from lib.kernel import image
-from lib.report import ToolError, capture, say
-from lib.vm import guest
-from lib.vm.qemu import Machine
+from lib.bench import runner
+from lib.bench.tables import Target, at_most, table
+from lib.report import ToolError
 
 Results = dict[str, dict[str, list[int]]]
 Rule = dict[str, Any]
@@ -113,40 +110,34 @@ def _parse(output: str) -> Results:
 
 def measure(native: bool) -> Results:
     with tempfile.TemporaryDirectory(dir=userspace.BUILD) as folder:
-        command = ["sh", "-ec", _script(Path(folder))]
-        if native:
-            return _parse(capture(command))
-        say("counting the instructions of policies")
-        machine = Machine(image.ensure("default"), cpus=1, icount=True)
-        output = bytearray()
-        outcome = guest.run(machine, command, output.extend, sys.stderr.buffer.write, timeout=1800)
-    if outcome.trouble or outcome.status:
-        raise ToolError(f"{outcome.trouble or 'bench-policy failed'}\n{outcome.console}")
-    return _parse(output.decode())
+        return _parse(runner.run(["sh", "-ec", _script(Path(folder))], native))
+
+
+def _ratio(results: Results, work: str, case: str, base: str) -> float:
+    return results[case][work][1] / results[base][work][1]
+
+
+def targets(results: Results) -> list[Target]:
+    def growth(kind: str) -> float:
+        return _ratio(results, "connect", "1,000 rules" + kind, "1 rule" + kind)
+
+    named = " by domain and program"
+    governed = (case for case, policy in _CASES.items() if policy)
+    worst = max(_ratio(results, "stream", case, "no policy") for case in governed)
+    return [
+        at_most("`connect`, a policy of 1,000 rules over 1", 1.05, growth("")),
+        at_most("the same," + named, 1.05, growth(named)),
+        at_most("a TCP stream, the dearest policy over none", 1.01, worst),
+    ]
 
 
 def render(results: Results) -> str:
-    def ratio(work: str, case: str, base: str) -> float:
-        return results[case][work][1] / results[base][work][1]
-
-    def target(what: str, limit: float, measured: float) -> Target:
-        return Target(what, f"≤ {limit}x", f"{measured:.3f}x", measured <= limit)
-
     def cell(case: str, work: str) -> str:
         base = "host" if case.startswith("host") else "no policy"
         if work not in results[case]:
             return "-"
         cost = f"{results[case][work][1]:,}"
-        return cost if case == base else f"{cost} ({ratio(work, case, base) - 1:+.1%})"
+        return cost if case == base else f"{cost} ({_ratio(results, work, case, base) - 1:+.1%})"
 
-    named = " by domain and program"
-    worst = max(ratio("stream", case, "no policy") for case, policy in _CASES.items() if policy)
-    targets = [
-        target("`connect`, 1,000 rules over 1", 1.05, ratio("connect", "1,000 rules", "1 rule")),
-        target(
-            "the same," + named, 1.05, ratio("connect", "1,000 rules" + named, "1 rule" + named)
-        ),
-        target("a TCP stream, the dearest policy over none", 1.01, worst),
-    ]
     rows = [[case, *(cell(case, work) for work in _WORK)] for case in results]
-    return "\n".join([targets_table(targets), table(["", *_WORK.values()], rows)])
+    return table(["", *_WORK.values()], rows)

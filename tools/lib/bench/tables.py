@@ -12,6 +12,14 @@ class Target(NamedTuple):
     met: bool
 
 
+def at_most(what: str, limit: float, ratio: float) -> Target:
+    return Target(what, f"≤ {limit:.2f}x", f"{ratio:.3f}x", ratio <= limit)
+
+
+def at_least(what: str, limit: float, ratio: float) -> Target:
+    return Target(what, f"≥ {limit:.2f}x", f"{ratio:.3f}x", ratio >= limit)
+
+
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = [header, *rows]
     widths = [max(3, *(len(line[i]) for line in lines)) for i in range(len(header))]
