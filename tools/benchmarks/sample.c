@@ -2,7 +2,6 @@
 #include "sample.h"
 
 #include <regex.h>
-#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -26,11 +25,6 @@ long parse_count(const char *text, long limit)
 	if (end == text || *end || count < 0 || count > limit)
 		errx(1, "\"%s\" is not a number from 0 to %ld", text, limit);
 	return count;
-}
-
-void take_turns(void)
-{
-	MUST(sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){}));
 }
 
 long *unforked_array(size_t count)

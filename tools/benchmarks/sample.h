@@ -22,9 +22,6 @@ long now(void);
 /* A whole number from 0 to @limit. */
 long parse_count(const char *text, long limit);
 
-/* Keeps a woken task from preempting its waker, which would happen in some rounds only. */
-void take_turns(void);
-
 /* Zeros, in memory that children share, so that filling it makes no fork() dearer. */
 long *unforked_array(size_t count);
 

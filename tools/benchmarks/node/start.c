@@ -5,6 +5,7 @@
  * bench-start command LABEL ROUNDS PATH ARG...
  * bench-start growth LABEL PODS...
  */
+#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -154,7 +155,8 @@ static void measure_command(const char *label, long rounds, char **argv)
 
 int main(int argc, char **argv)
 {
-	take_turns();
+	/* Or a woken task would preempt its waker in some rounds, and not in others. */
+	MUST(sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){}));
 	if (argc == 8 && !strcmp(argv[1], "pods")) {
 		struct fleet fleet = {
 			.by_command = !strcmp(argv[4], "command"),

@@ -5,6 +5,7 @@
  */
 #include "work.h"
 
+#include <sched.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -55,7 +56,8 @@ static void measure(const char *label, const char *where, long rounds, const str
 
 int main(int argc, char **argv)
 {
-	take_turns();
+	/* What the fair scheduler spends on a switch varies by more than the contenders do. */
+	MUST(sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ .sched_priority = 1 }));
 	if (argc == 3 && !strcmp(argv[1], "serve")) {
 		serve_traffic(argv[2]);
 		return 0;

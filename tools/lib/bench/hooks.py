@@ -77,7 +77,7 @@ def _costs(results: Results) -> tuple[dict[str, int], dict[str, dict[str, int]]]
     """Each call's own cost, and what each mechanism adds to it."""
     cost = _medians(results["patched"])
     added = {name: _added(calls, cost["none"]) for name, calls in cost.items()}
-    floor = _medians(results.get("baseline", results["patched"]))["none"]
+    floor = _medians(results["baseline" if "baseline" in results else "patched"])["none"]
     return floor, added | {"none": _added(cost["none"], floor)}
 
 

@@ -10,8 +10,8 @@ from lib.report import ToolError
 from lib.vm import guest
 from lib.vm.qemu import Machine
 
-# With this feature, Linux copies and clears memory by "rep movsb" and "rep stosb", which QEMU counts
-# as one instruction a byte. That would drown the differences between contenders.
+# With this feature, Linux copies and clears memory by "rep movsb" and "rep stosb", which QEMU
+# counts as one instruction a byte. That would drown the differences between contenders.
 WITHOUT_ERMS = ("-cpu", "max,la57=off,erms=off")
 
 _TIMEOUT = 3600
