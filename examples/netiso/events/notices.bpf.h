@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
 /*
  * How any program tells the administrator of something, such as a full table. An object other
- * than the node's own shares the ring through notices_share().
+ * than the node's own shares the ring through share_core_maps().
  */
 #ifndef NETISO_EVENTS_NOTICES_BPF_H
 #define NETISO_EVENTS_NOTICES_BPF_H

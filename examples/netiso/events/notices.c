@@ -4,9 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <syscallbpf.h>
 
-#include "command/fail.h"
 #include "events/ring.h"
 #include "pod/state.h"
 
@@ -29,18 +27,4 @@ void notice(const struct netiso_pod *pod, const char *reason, const char *format
 	if (ring.slot_size == sizeof(notice))
 		ring_write(&ring, &notice.event);
 	ring_close(&ring);
-}
-
-int notices_share(struct bpf_object *object)
-{
-	struct syscallbpf_error error;
-	struct syscallbpf_map *map = syscallbpf_map__open_pinned(PIN_PATH, "notices", &error);
-	int err;
-
-	if (!map)
-		return fail("%s", error.message);
-	err = bpf_map__reuse_fd(bpf_object__find_map_by_name(object, "notices"),
-				syscallbpf_map__fd(map));
-	syscallbpf_map__close(map);
-	return err ? fail("cannot share the map of notices: %s", strerror(-err)) : 0;
 }

@@ -3,8 +3,6 @@
 #ifndef NETISO_EVENTS_NOTICES_H
 #define NETISO_EVENTS_NOTICES_H
 
-#include <bpf/libbpf.h>
-
 #include "records.h"
 
 /*
@@ -13,8 +11,5 @@
  */
 __attribute__((format(printf, 3, 4))) void notice(const struct netiso_pod *pod, const char *reason,
 						  const char *format, ...);
-
-/* Before it is loaded, gives an @object that includes notices.bpf.h the node's ring. */
-int notices_share(struct bpf_object *object);
 
 #endif /* NETISO_EVENTS_NOTICES_H */

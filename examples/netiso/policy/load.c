@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "command/fail.h"
-#include "events/notices.h"
+#include "edge/duties.h"
 #include "policy.skel.h"
 
 /* No pod can have this name. */
@@ -133,7 +133,7 @@ static int install(__u32 features)
 		return fail("cannot open the policy's programs: %m");
 	choose_programs(skeleton->obj, features);
 	object = syscallbpf_object__from_skeleton(skeleton->skeleton, &error);
-	if (notices_share(skeleton->obj))
+	if (share_core_maps(skeleton->obj))
 		err = -1;
 	else if (!object || attach_or_replace(object, &error))
 		err = fail("%s", error.message);

@@ -8,6 +8,7 @@
 
 #include "policy/bpf/flows.h"
 #include "policy/bpf/lookups.h"
+#include "policy/bpf/nat.h"
 
 #define ETH_P_IP 0x0800
 #define LOOPBACK_IFINDEX 1
@@ -130,7 +131,7 @@ __noinline int judge_outgoing(struct __sk_buff *skb)
 	if (!pod)
 		return true;
 	packet.edition = edition_of(pod);
-	if (!read_packet(skb, &packet, false))
+	if (!read_packet(skb, &packet, false) || !undo_nat(skb, &packet.ends))
 		return false;
 	if (is_own(pod, &packet.ends.peer))
 		return true;
@@ -183,6 +184,19 @@ static __always_inline int take_segment(struct __sk_buff *skb, struct governed *
 	return packet->payload >= skb->len || take_answers(skb, pod, packet, asked, stream);
 }
 
+static __always_inline int judge_caller(struct __sk_buff *skb, struct governed *pod,
+					struct packet *packet, const struct binder *binder,
+					bool quietly)
+{
+	struct in6_addr shown = packet->ends.peer;
+	int allowed;
+
+	unmask_caller(skb, pod->pod.tag, &packet->ends.peer);
+	allowed = judge_ingress(pod, packet->edition, &packet->ends, binder, quietly);
+	packet->ends.peer = shown;
+	return allowed;
+}
+
 __noinline int judge_incoming(struct __sk_buff *skb, __u32 state)
 {
 	struct governed *pod = governed_socket(skb);
@@ -206,8 +220,7 @@ __noinline int judge_incoming(struct __sk_buff *skb, __u32 state)
 	binder = storage_of(skb, &binders, 0);
 	/* The handshake's last step is judged too, since a SYN cookie needs no earlier one. */
 	if (packet.ends.protocol == PROTOCOL_TCP)
-		return judge_ingress(pod, packet.edition, &packet.ends, binder,
-				     !(packet.tcp_flags & TCP_SYN));
+		return judge_caller(skb, pod, &packet, binder, !(packet.tcp_flags & TCP_SYN));
 	asked = storage_of(skb, &askers, 0);
 	if (asked && is_resolver(pod, packet.edition, &packet.ends))
 		return take_answers(skb, pod, &packet, asked, NULL);
@@ -217,7 +230,7 @@ __noinline int judge_incoming(struct __sk_buff *skb, __u32 state)
 		facts.program = binder->program;
 	if (continues_flow(pod, &packet.ends, &facts))
 		return true;
-	if (!judge_ingress(pod, packet.edition, &packet.ends, binder, false))
+	if (!judge_caller(skb, pod, &packet, binder, false))
 		return false;
 	open_flow(pod, &packet.ends, &facts);
 	return true;
