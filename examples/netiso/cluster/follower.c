@@ -44,7 +44,7 @@ static void on_begin(void)
 static void on_end(void)
 {
 	follower.store->interrupted |= !*follower.own_id;
-	tell(&(struct news){ .kind = NEWS_END }, "");
+	tell(&(struct news){ .kind = NEWS_END, .final = follower.store->removals_are_final }, "");
 }
 
 static void on_put(const char *id, const struct member *member, const char *problem)

@@ -299,6 +299,8 @@ void peers_hear(const struct news *news)
 	}
 	if (news->kind == NEWS_UNREADABLE) {
 		blame(news->id, news->text);
+		LIST_FOREACH(peer, &peers, link)
+		peer->listed |= !strcmp(peer->record.id, news->id);
 		return;
 	}
 	if (news->kind == NEWS_CURRENT || news->kind == NEWS_FAILURE) {
@@ -312,14 +314,15 @@ void peers_hear(const struct news *news)
 	drop_claims(news->kind == NEWS_BEGIN ? NULL : news->id);
 	absolve(news->kind == NEWS_BEGIN ? blamed : news->id);
 	for (peer = LIST_FIRST(&peers); peer; peer = next) {
-		bool removed = news->kind == NEWS_REMOVE && !strcmp(peer->record.id, news->id);
+		bool removed = news->kind == NEWS_END ? !peer->listed :
+							!strcmp(peer->record.id, news->id);
 
 		next = LIST_NEXT(peer, link);
 		if (news->kind == NEWS_BEGIN)
 			peer->listed = false;
 		else if (removed && news->final)
 			forget(peer);
-		else if (removed || (news->kind == NEWS_END && !peer->listed))
+		else if (removed)
 			miss(peer);
 	}
 }

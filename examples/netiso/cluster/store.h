@@ -30,6 +30,7 @@ struct store_listener {
 struct store {
 	const struct store_ops *ops;
 	char error[512];
+	bool removals_are_final; /* no record expires, so a node that a listing lacks is gone too */
 	bool interrupted; /* set by a listener that would like follow() to return soon */
 };
 

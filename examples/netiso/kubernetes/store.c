@@ -212,7 +212,6 @@ static void listed(struct follower *follower, const json_t *leases)
 	listener->end();
 }
 
-/* A Lease goes only with its node, so every removal is final. */
 static void changed(struct follower *follower, const json_t *lease, bool deleted)
 {
 	struct kubernetes *self = follower->data;
@@ -282,6 +281,7 @@ struct store *kubernetes_store_open(const json_t *options)
 		return NULL;
 	}
 	self->store.ops = &ops;
+	self->store.removals_are_final = true;
 	if (!configure(self, options))
 		return &self->store;
 	free(self);
