@@ -44,5 +44,6 @@ def cheapest_round(log: Iterable[bytes], marker: int) -> Counter[int]:
             rounds[-1].pop()
     if len(rounds) < 3:
         raise ToolError("the log holds no whole round")
-    counts = Counter(min(rounds[1:-1], key=len))
+    cheapest: list[bytes] = min(rounds[1:-1], key=len)
+    counts = Counter(cheapest)
     return Counter({int(address, 16): count for address, count in counts.items()})

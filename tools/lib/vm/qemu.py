@@ -61,9 +61,10 @@ def command(
     # Interpreting ACPI's interrupt routing takes the debug kernel minutes, and virtio uses MSI.
     kernel_arguments += ["pci=noacpi", "dummy.numdummies=0"]
     # With a thread for each CPU, QEMU 7.2 can run a stale translation of code that the kernel is
-    # patching, and the guest dies on an int3. Five-level paging slows the emulated MMU.
+    # patching, and the guest dies on an int3. Five-level paging slows the emulated MMU. With ERMS,
+    # copies would go a byte at a time, which is slow and counts as an instruction for each.
     threads = "multi" if machine.parallel else "single"
-    cpu = ["-accel", f"tcg,thread={threads}", "-cpu", "max,la57=off"]
+    cpu = ["-accel", f"tcg,thread={threads}", "-cpu", "max,la57=off,erms=off"]
     if machine.icount:
         cpu += ["-icount", "shift=0,sleep=off"]
         kernel_arguments.append("tsc_early_khz=1000000")
