@@ -113,20 +113,29 @@ static int unknown_hook(const char *label, const char *name, struct syscallbpf_e
 			 guess.hint[0] ? guess.hint : " (\"syscallbpf probe\" lists the hooks)");
 }
 
-/* The kinds of call that a section may name, in the order of the kernel's bits. */
-static const char *const *kinds_of(int hook)
+/* The kinds of call that a section may name. */
+struct kinds {
+	const char *names[4]; /* in the order of the kernel's bits, then NULL */
+	const char *listed;
+};
+
+static const struct kinds *kinds_of(int hook)
 {
-	static const char *const message[] = { "address", "control" };
-	static const char *const directory[] = { "proc", "sysfs" };
+	static const struct kinds send = { { "address", "control", "device" },
+					   "\"address\", \"control\" and \"device\"" };
+	static const struct kinds receive = { { "address", "control" },
+					      "\"address\" and \"control\"" };
+	static const struct kinds directory = { { "proc", "sysfs" }, "\"proc\" and \"sysfs\"" };
 
 	switch (hook) {
 	case BPF_CGROUP_SYSCALL_SENDMSG:
 	case BPF_CGROUP_SYSCALL_SENDMSG_EXIT:
+		return &send;
 	case BPF_CGROUP_SYSCALL_RECVMSG:
 	case BPF_CGROUP_SYSCALL_RECVMSG_EXIT:
-		return message;
+		return &receive;
 	case BPF_CGROUP_SYSCALL_LOOKUP:
-		return directory;
+		return &directory;
 	default:
 		return NULL;
 	}
@@ -135,7 +144,7 @@ static const char *const *kinds_of(int hook)
 static int parse_kinds(struct syscallbpf_program *prog, const char *names,
 		       struct syscallbpf_error *err)
 {
-	const char *const *kinds = kinds_of(prog->hook);
+	const struct kinds *kinds = kinds_of(prog->hook);
 	const char *section = sbpf_hook(prog->hook)->section;
 	SCOPED_MEMORY char *list = strdup(names);
 	char *rest = list, *name;
@@ -148,12 +157,15 @@ static int parse_kinds(struct syscallbpf_program *prog, const char *names,
 	if (!list)
 		return sbpf_no_memory(err);
 	while ((name = strsep(&rest, ","))) {
+		unsigned int bit = 0;
+
 		name += strspn(name, " ");
-		if (strcmp(name, kinds[0]) && strcmp(name, kinds[1]))
-			return sbpf_fail(err, -EINVAL,
-					 "%s: \"%s\" can select \"%s\" and \"%s\", but not \"%s\"",
-					 prog->obj->label, section, kinds[0], kinds[1], name);
-		prog->set.words[0] |= strcmp(name, kinds[0]) ? 2 : 1;
+		while (kinds->names[bit] && strcmp(name, kinds->names[bit]))
+			bit++;
+		if (!kinds->names[bit])
+			return sbpf_fail(err, -EINVAL, "%s: \"%s\" can select %s, but not \"%s\"",
+					 prog->obj->label, section, kinds->listed, name);
+		prog->set.words[0] |= 1U << bit;
 	}
 	return 0;
 }

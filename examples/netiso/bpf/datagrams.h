@@ -277,7 +277,7 @@ __noinline int check_destination(struct bpf_cgroup_syscall_sendmsg *ctx)
 	return result == REWRITTEN ? syscallbpf_inet_write(ctx, &peer) : result;
 }
 
-SEC("cgroup/syscall_sendmsg/address,control")
+SEC("cgroup/syscall_sendmsg/device,control")
 int check_send(struct bpf_cgroup_syscall_sendmsg *ctx)
 {
 	int err = ctx->addrlen ? check_destination(ctx) : 0;

@@ -51,6 +51,11 @@
  */
 #define BPF_SYSCALL_MSG_ADDRESS (1U << 0)
 #define BPF_SYSCALL_MSG_CONTROL (1U << 1)
+/*
+ * Sends only: an inet address that a device has a part in. It is multicast,
+ * IPv6 link-local or not plainly formed, or the socket is bound to a device.
+ */
+#define BPF_SYSCALL_MSG_DEVICE (1U << 2)
 
 /* Likewise on the lookup hook, for the file system that the directory is in. */
 #define BPF_SYSCALL_DIR_PROC (1U << 0)

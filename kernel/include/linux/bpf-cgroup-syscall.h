@@ -127,6 +127,9 @@ struct cgroup_syscall_level {
 
 extern struct static_key_false cgroup_syscall_keys[CGROUP_SYSCALL_NR_IDS];
 
+/* On while some lookup link selects every directory. */
+DECLARE_STATIC_KEY_FALSE(cgroup_syscall_any_dir_key);
+
 /* Whether any cgroup hooks the operation. */
 #define cgroup_syscall_enabled(OP) static_branch_unlikely(&cgroup_syscall_keys[CGROUP_SYSCALL_##OP])
 
@@ -155,6 +158,17 @@ static __always_inline bool cgroup_syscall_current_wants(enum cgroup_syscall_fil
 	return READ_ONCE(cgroup_syscall_current_level()->kinds[filter]) & kinds;
 }
 
+/* Each component of each path comes here, and most are of no kind that is selected. */
+static __always_inline bool cgroup_syscall_current_wants_dir(const struct inode *dir)
+{
+	u8 kinds = cgroup_syscall_dir_kinds(dir);
+
+	if (likely(kinds == CGROUP_SYSCALL_ANY) &&
+	    !static_branch_unlikely(&cgroup_syscall_any_dir_key))
+		return false;
+	return cgroup_syscall_current_wants(CGROUP_SYSCALL_FILTER_LOOKUP, kinds);
+}
+
 static __always_inline bool cgroup_syscall_current_selects(unsigned int nr, bool compat)
 {
 	scoped_guard(rcu) {
@@ -175,6 +189,8 @@ void cgroup_syscall_release(struct cgroup *cgrp);
 #define cgroup_syscall_enabled(...) false
 #define cgroup_syscall_current_hooks(...) false
 #define cgroup_syscall_current_wants(...) false
+#define cgroup_syscall_current_wants_dir(...) false
+#define cgroup_syscall_current_wants_send(...) false
 #define cgroup_syscall_current_selects(...) false
 
 static inline void cgroup_syscall_inherit(struct cgroup *cgrp)
@@ -191,20 +207,21 @@ static inline void cgroup_syscall_release(struct cgroup *cgrp)
 #define cgroup_syscall_hooked(OP) \
 	(cgroup_syscall_enabled(OP) && cgroup_syscall_current_hooks(CGROUP_SYSCALL_##OP))
 
-/* The same for a message, given whether it has an address and control data. */
-#define cgroup_syscall_send_hooked(address, control)               \
-	(cgroup_syscall_enabled(SENDMSG) &&                        \
-	 cgroup_syscall_current_wants(CGROUP_SYSCALL_FILTER_SEND, \
-				      cgroup_syscall_message_kinds(address, control)))
+/* The same for a message. The first needs <net/bpf-cgroup-syscall.h>. */
+#define cgroup_syscall_send_hooked(sock, msg, control) \
+	(cgroup_syscall_enabled(SENDMSG) && cgroup_syscall_current_wants_send(sock, msg, control))
+
+#define cgroup_syscall_write_hooked()       \
+	(cgroup_syscall_enabled(SENDMSG) && \
+	 cgroup_syscall_current_wants(CGROUP_SYSCALL_FILTER_SEND, CGROUP_SYSCALL_ANY))
 
 #define cgroup_syscall_receive_hooked(address, control)               \
 	(cgroup_syscall_enabled(RECVMSG) &&                           \
 	 cgroup_syscall_current_wants(CGROUP_SYSCALL_FILTER_RECEIVE, \
 				      cgroup_syscall_message_kinds(address, control)))
 
-#define cgroup_syscall_lookup_hooked(dir)   \
-	(cgroup_syscall_enabled(LOOKUP) && \
-	 cgroup_syscall_current_wants(CGROUP_SYSCALL_FILTER_LOOKUP, cgroup_syscall_dir_kinds(dir)))
+#define cgroup_syscall_lookup_hooked(dir) \
+	(cgroup_syscall_enabled(LOOKUP) && cgroup_syscall_current_wants_dir(dir))
 
 #define cgroup_syscall_raw_hooked(nr, compat) \
 	(cgroup_syscall_enabled(RAW) && cgroup_syscall_current_selects(nr, compat))

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 /* Links on typed hooks that select some kinds of call. */
+#include <arpa/inet.h>
+
 #include "rig.h"
 
 #define ADDRESS BPF_SYSCALL_MSG_ADDRESS
@@ -83,6 +85,36 @@ TEST(a_link_that_selects_addresses_sees_one_that_a_program_supplied)
 	ASSERT_EQ(exit->runs, 1);
 }
 
+static bool is_refused(int fd, const char *destination)
+{
+	struct sockaddr_in6 in6 = { .sin6_family = AF_INET6, .sin6_port = htons(9) };
+	struct sockaddr_in in = { .sin_family = AF_INET, .sin_port = htons(9) };
+
+	test_context("%s", destination);
+	if (inet_pton(AF_INET, destination, &in.sin_addr) == 1)
+		return CALL(sendto, fd, "x", 1, 0, &in, sizeof(in)) == -REFUSAL;
+	ASSERT_EQ(inet_pton(AF_INET6, destination, &in6.sin6_addr), 1);
+	return CALL(sendto, fd, "x", 1, 0, &in6, sizeof(in6)) == -REFUSAL;
+}
+
+TEST(a_link_that_selects_devices_skips_ordinary_destinations)
+{
+	static const char *const special[] = { "224.0.0.1", "::ffff:239.0.0.1", "ff02::1",
+					       "fe80::1" };
+	static const char *const ordinary[] = { "127.0.0.1", "::ffff:127.0.0.1", "::1" };
+	int fd = (int)ASSERT_OK(socket(AF_INET6, SOCK_DGRAM, 0));
+
+	select_kinds(HOOK_OF(SENDMSG), BPF_SYSCALL_MSG_DEVICE);
+	script_answer(puppet_script(HOOK_OF(SENDMSG)), -REFUSAL);
+	for (size_t i = 0; i < ARRAY_SIZE(special); i++)
+		ASSERT(is_refused(fd, special[i]));
+	for (size_t i = 0; i < ARRAY_SIZE(ordinary); i++)
+		ASSERT(!is_refused(fd, ordinary[i]));
+
+	ASSERT_OK(setsockopt(fd, SOL_SOCKET, SO_BINDTODEVICE, "lo", sizeof("lo")));
+	ASSERT(is_refused(fd, "::1"));
+}
+
 TEST(a_selection_reaches_descendants_that_have_links_of_their_own)
 {
 	int child = test_cgroup_create(test_cgroup(), "child");
@@ -121,7 +153,8 @@ TEST(a_selection_must_name_kinds_that_the_hook_has)
 	__u64 set[2] = { ADDRESS };
 
 	ASSERT_ERRNO(try_select(hook, test_cgroup(), 0), EINVAL);
-	ASSERT_ERRNO(try_select(hook, test_cgroup(), 4), EINVAL);
+	ASSERT_ERRNO(try_select(hook, test_cgroup(), 8), EINVAL);
+	ASSERT_ERRNO(try_select(HOOK_OF(RECVMSG), test_cgroup(), BPF_SYSCALL_MSG_DEVICE), EINVAL);
 	ASSERT_ERRNO(try_select(hook, test_cgroup(), ADDRESS | 1ULL << 32), EINVAL);
 	ASSERT_ERRNO(try_select(HOOK_OF(BIND), test_cgroup(), ADDRESS), EINVAL);
 	ASSERT_ERRNO(try_select(HOOK_OF(RAW), test_cgroup(), ADDRESS), EINVAL);

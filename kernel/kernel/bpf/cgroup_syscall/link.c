@@ -12,6 +12,7 @@
 #include "internal.h"
 
 DEFINE_STATIC_KEY_ARRAY_FALSE(cgroup_syscall_keys, CGROUP_SYSCALL_NR_IDS);
+DEFINE_STATIC_KEY_FALSE(cgroup_syscall_any_dir_key);
 
 static_assert(BITS_PER_TYPE(u64) >= CGROUP_SYSCALL_NR_SLOTS);
 
@@ -26,6 +27,11 @@ static struct cgroup_syscall_link *to_syscall_link(const struct bpf_link *link)
 static struct static_key_false *key_of(unsigned int slot)
 {
 	return &cgroup_syscall_keys[cgroup_syscall_rows[slot / 2].op];
+}
+
+static bool selects_any_dir(const struct cgroup_syscall_link *link)
+{
+	return link->slot / 2 == CGROUP_SYSCALL_LOOKUP && link->kinds == CGROUP_SYSCALL_ANY;
 }
 
 static bool is_raw(unsigned int slot)
@@ -143,6 +149,8 @@ static int add_link(struct cgroup *cgrp, struct cgroup_syscall_link *link)
 	link->cgroup = cgrp;
 	hlist_add_tail_rcu(&link->node, &level->links[link->slot]);
 	refresh_subtree(cgrp);
+	if (selects_any_dir(link))
+		static_branch_inc(&cgroup_syscall_any_dir_key);
 	static_branch_inc(key_of(link->slot));
 	return 0;
 }
@@ -155,6 +163,8 @@ static struct cgroup *remove_link(struct cgroup_syscall_link *link)
 	hlist_del_rcu(&link->node);
 	link->cgroup = NULL;
 	static_branch_dec(key_of(link->slot));
+	if (selects_any_dir(link))
+		static_branch_dec(&cgroup_syscall_any_dir_key);
 	return cgrp;
 }
 
@@ -252,7 +262,9 @@ static int read_set(struct cgroup_syscall_link *link, void __user *set, u32 size
 {
 	u64 kinds, known = BPF_SYSCALL_MSG_ADDRESS | BPF_SYSCALL_MSG_CONTROL;
 
-	if (link->slot / 2 == CGROUP_SYSCALL_LOOKUP)
+	if (link->slot / 2 == CGROUP_SYSCALL_SENDMSG)
+		known |= BPF_SYSCALL_MSG_DEVICE;
+	else if (link->slot / 2 == CGROUP_SYSCALL_LOOKUP)
 		known = BPF_SYSCALL_DIR_PROC | BPF_SYSCALL_DIR_SYSFS;
 
 	if (is_raw(link->slot) && size == BPF_SYSCALL_RAW_SET_SIZE)

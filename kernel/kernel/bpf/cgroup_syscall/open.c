@@ -172,15 +172,12 @@ static __always_inline struct file *walk_to_file(const struct open_call *call,
 			    do_filp_open(call->dfd, call->name, op);
 }
 
-static __always_inline struct file *open_object(const struct open_call *call,
+static __always_inline struct file *walk_hooked(const struct open_call *call,
 						const struct open_flags *op, u32 flags,
 						u32 *answered)
 {
 	struct hooked_walk walk __uninitialized;
 	struct file *file;
-
-	if (!cgroup_syscall_entry_hooked(CGROUP_SYSCALL_OPEN_RESOLVED))
-		return walk_to_file(call, op);
 
 	walk.op = *op;
 	walk.op.intent |= LOOKUP_SYSCALL_HOOK;
@@ -191,6 +188,15 @@ static __always_inline struct file *open_object(const struct open_call *call,
 		return file;
 	*answered = 1;
 	return give_answer(&walk);
+}
+
+static __always_inline struct file *open_object(const struct open_call *call,
+						const struct open_flags *op, u32 flags,
+						u32 *answered)
+{
+	if (cgroup_syscall_entry_hooked(CGROUP_SYSCALL_OPEN_RESOLVED))
+		return walk_hooked(call, op, flags, answered);
+	return walk_to_file(call, op);
 }
 
 static noinline struct file *open_rewritten(struct open_call call, struct cgroup_syscall_open *ctx)
@@ -261,16 +267,26 @@ static __always_inline struct file *run_open(const struct open_call *call)
 	return cgroup_syscall_exit_hooked(CGROUP_SYSCALL_OPEN) ? run_exit(&ctx, file) : file;
 }
 
+static noinline struct file *run_plain_open(int dfd, struct filename *name,
+					    const struct open_how *how,
+					    const struct open_flags *op, int fd)
+{
+	const struct open_call call = { .dfd = dfd, .name = name, .how = how, .op = op, .fd = fd };
+
+	return run_open(&call);
+}
+
 /* @op is built from @how, and @fd is reserved for the file. */
 struct file *cgroup_syscall_open(int dfd, struct filename *name, const struct open_how *how,
 				 const struct open_flags *op, int fd)
 {
-	const struct open_call call = { .dfd = dfd, .name = name, .how = how, .op = op, .fd = fd };
+	const struct open_call call = { .dfd = dfd, .name = name };
 	u32 answered;
 
 	if (cgroup_syscall_either_hooked(CGROUP_SYSCALL_OPEN))
-		return run_open(&call);
-	return open_object(&call, op, how->flags, &answered);
+		return run_plain_open(dfd, name, how, op, fd);
+	/* Some program hooks the operation, so it is one of the step's. */
+	return walk_hooked(&call, op, how->flags, &answered);
 }
 
 static noinline struct file *run_other_open(const struct open_call *call)

@@ -3,6 +3,8 @@
 #ifndef _CGROUP_SYSCALL_RUN_H
 #define _CGROUP_SYSCALL_RUN_H
 
+#include <net/bpf-cgroup-syscall.h>
+
 #include "internal.h"
 
 /*
@@ -133,7 +135,9 @@ static __always_inline bool cgroup_syscall_selects(const struct cgroup_syscall_l
 	const struct cgroup_syscall_sendmsg *send = (void *)kern;
 
 	if (id == CGROUP_SYSCALL_SENDMSG)
-		return link->kinds & cgroup_syscall_message_kinds(send->addrlen, send->data_len);
+		return cgroup_syscall_selects_send(link->kinds, (const struct sock *)send->sk,
+						   send->addrlen ? send->ss_data : NULL,
+						   send->addrlen, send->data_len);
 	return cgroup_syscall_filter_of(id) < 0 || (link->kinds & kern->kinds);
 }
 
