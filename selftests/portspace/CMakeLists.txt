@@ -3,6 +3,7 @@ syscallbpf_add_bpf(portspace_bpf spaces.bpf.c)
 
 add_executable(selftest-portspace
 	bind.c
+	border.c
 	delivery.c
 	diag.c
 	differential.c

@@ -100,6 +100,19 @@ SCENARIO(the_hosts_nat_works_within_each_realm, TCP4 | UDP6, PRIVATE_PORT_SPACES
 	converse_in_each_realm(kind, VACANT);
 }
 
+SCENARIO(source_nat_leaves_a_realm_alone, TCP4 | UDP6, PRIVATE_PORT_SPACES)
+{
+	int servers[NODES] = { -1, -1, -1, -1 };
+	char expected[64];
+
+	host_rule("nat", "postrouting", "masquerade");
+	add_realms();
+	servers[A] = serve(member(1, A, kind), kind, ANY, port);
+	snprintf(expected, sizeof(expected), "A from %s", place_address(AT_B, kind->family));
+	ASSERT_BEGINS(reach(member(1, B, kind), kind, address_at(kind, AT_A, port), servers),
+		      expected);
+}
+
 SCENARIO(a_realm_reaches_only_its_own_addresses, TCP | UDP, PRIVATE_PORT_SPACES)
 {
 	static const enum place others[] = { AT_HOST, AT_UPLINK, AT_A_TOO, VACANT };

@@ -16,6 +16,9 @@ char LICENSE[] SEC("license") = "Dual BSD/GPL";
 #define AF_UNIX 1
 #define AF_NETLINK 16
 #define PACKET_HOST 0
+#define IPPROTO_UDP 17
+#define IPV4_PROTOCOL_AT 9
+#define IPV6_PROTOCOL_AT 6
 #define LOOPBACK_IFINDEX 1
 #define LONGEST_WALK 200
 
@@ -58,6 +61,9 @@ int bpf_port_space_reserve(const struct in6_addr *prefix, __u32 len) __ksym;
 int bpf_port_space_release(const struct in6_addr *prefix, __u32 len) __ksym;
 int bpf_port_space_assign(const struct in6_addr *addr, __u64 tag) __ksym;
 int bpf_port_space_unassign(const struct in6_addr *addr, __u64 tag) __ksym;
+int bpf_port_space_set_border(__u32 side, int prog_fd) __ksym;
+int bpf_port_space_claim_ports(__u32 first, __u32 last, __u32 sides) __ksym;
+int bpf_port_space_unclaim_ports(__u32 first, __u32 last, __u32 sides) __ksym;
 __u64 bpf_skb_port_space(struct __sk_buff *skb) __ksym;
 int bpf_skb_set_port_space(struct __sk_buff *skb, __u64 tag) __ksym;
 __u64 bpf_skb_port_space_owner(struct __sk_buff *skb, const struct in6_addr *addr,
@@ -96,6 +102,11 @@ struct {
 } bridged;
 
 struct {
+	__u32 datagrams;
+	int verdict;
+} border;
+
+struct {
 	__uint(type, BPF_MAP_TYPE_SOCKMAP);
 	__uint(max_entries, 1);
 	__type(key, __u32);
@@ -119,6 +130,12 @@ int change_table(struct table_request *request)
 		return bpf_port_space_release(&addr, request->arg);
 	case TABLE_ASSIGN:
 		return bpf_port_space_assign(&addr, request->arg);
+	case TABLE_SET_BORDER:
+		return bpf_port_space_set_border(request->arg, request->fd);
+	case TABLE_CLAIM:
+		return bpf_port_space_claim_ports(request->first, request->last, request->arg);
+	case TABLE_UNCLAIM:
+		return bpf_port_space_unclaim_ports(request->first, request->last, request->arg);
 	default:
 		return bpf_port_space_unassign(&addr, request->arg);
 	}
@@ -238,6 +255,19 @@ int leave_realm(struct __sk_buff *skb)
 		bpf_skb_set_port_space(skb, 0);
 	}
 	return 0;
+}
+
+SEC("tc")
+int count_datagrams(struct __sk_buff *skb)
+{
+	__u32 offset = skb->protocol == bpf_htons(ETH_P_IP) ? IPV4_PROTOCOL_AT : IPV6_PROTOCOL_AT;
+	__u8 protocol = 0;
+
+	bpf_skb_load_bytes(skb, ETH_HLEN + offset, &protocol, 1);
+	if (protocol != IPPROTO_UDP)
+		return 0;
+	__sync_fetch_and_add(&border.datagrams, 1);
+	return border.verdict;
 }
 
 SEC("tc")

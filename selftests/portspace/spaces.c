@@ -19,10 +19,17 @@ void spaces_load(void)
 	ASSERT(bpf_program__attach(programs->progs.inspect));
 }
 
+int table_call(struct table_request request)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &request, .ctx_size_in = sizeof(request));
+
+	ASSERT_OK(bpf_prog_test_run_opts(bpf_program__fd(programs->progs.change_table), &run));
+	return (int)run.retval;
+}
+
 int table_change(enum table_op op, const char *address, __u64 arg)
 {
 	struct table_request request = { .op = op, .arg = arg };
-	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &request, .ctx_size_in = sizeof(request));
 
 	if (inet_pton(AF_INET, address, &request.addr.s6_addr32[3]) == 1) {
 		request.addr.s6_addr32[2] = htonl(0xffff);
@@ -31,8 +38,7 @@ int table_change(enum table_op op, const char *address, __u64 arg)
 	} else {
 		ASSERT_EQ(inet_pton(AF_INET6, address, &request.addr), 1);
 	}
-	ASSERT_OK(bpf_prog_test_run_opts(bpf_program__fd(programs->progs.change_table), &run));
-	return (int)run.retval;
+	return table_call(request);
 }
 
 int socket_try_tag(__u64 tag, int family, int type, int protocol)

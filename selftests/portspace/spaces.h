@@ -13,8 +13,9 @@ extern struct spaces_bpf *programs;
 
 void spaces_load(void);
 
-/* Returns the kfunc's result. IPv4 prefix lengths are out of 32. */
+/* These return the kfunc's result. IPv4 prefix lengths are out of 32. */
 int table_change(enum table_op op, const char *address, __u64 arg);
+int table_call(struct table_request request);
 
 /* Makes a socket and tries to tag it. The kfunc's result is in programs->bss->set_result. */
 int socket_try_tag(__u64 tag, int family, int type, int protocol);

@@ -9,13 +9,18 @@ enum table_op {
 	TABLE_RESERVE,
 	TABLE_RELEASE,
 	TABLE_ASSIGN,
-	TABLE_UNASSIGN
+	TABLE_UNASSIGN,
+	TABLE_SET_BORDER,
+	TABLE_CLAIM,
+	TABLE_UNCLAIM
 };
 
 struct table_request {
 	struct in6_addr addr;
 	enum table_op op;
-	__u64 arg; /* a prefix length or a tag */
+	__u64 arg; /* a prefix length, a tag, a side or a set of sides */
+	__u32 first, last;
+	int fd;
 };
 
 #endif /* PORTSPACE_TABLE_REQUEST_H */

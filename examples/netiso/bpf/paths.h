@@ -90,7 +90,8 @@ static long find_net(__u32 at, struct scan *scan)
 	if (text[0] != '/')
 		return 0;
 	if (bpf_strncmp(text, sizeof("/net"), "/net") && bpf_strncmp(text, 5, "/net/") &&
-	    bpf_strncmp(text, sizeof("/ieee80211") - 1, "/ieee80211"))
+	    bpf_strncmp(text, sizeof("/ieee80211") - 1, "/ieee80211") &&
+	    bpf_strncmp(text, sizeof("/infiniband") - 1, "/infiniband"))
 		return 0;
 	scan->found = true;
 	return 1;
@@ -98,8 +99,8 @@ static long find_net(__u32 at, struct scan *scan)
 
 /*
  * Reads the path of an object of sysfs, and finds whether it lies in a directory called "net" or is
- * one. Every network device does, as does the list in /sys/class. Radios, which belong to a namespace
- * too, count as such. Returns the length, or an error.
+ * one. Every network device does, as does the list in /sys/class. Radios and InfiniBand devices, which
+ * belong to a namespace too, count as such. Returns the length, or an error.
  */
 static __always_inline int scan_sysfs_path(void *ctx, struct scan *scan)
 {

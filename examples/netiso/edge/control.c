@@ -12,7 +12,11 @@
 #include "command/fail.h"
 #include "edge/links.h"
 
-#define LOOPBACK_INDEX 1
+const struct port_guard port_guards[] = {
+	{ "guard_ports4", EDGE_LINKS "/guard_ports4", BPF_CGROUP_INET4_POST_BIND },
+	{ "guard_ports6", EDGE_LINKS "/guard_ports6", BPF_CGROUP_INET6_POST_BIND },
+	{},
+};
 
 static int open_pin(const char *directory, const char *name)
 {
@@ -50,39 +54,31 @@ int edge_call(int control_fd, enum edge_operation operation, struct edge_request
 	return errno ? -1 : 0;
 }
 
-/* The link has its program's name. */
-static int attach_once(const char *name, int target, __u32 type)
+static int attach_once(const struct port_guard *guard, int cgroup)
 {
-	char path[PATH_MAX];
 	int fd, err = 0;
 
-	snprintf(path, sizeof(path), EDGE_LINKS "/%s", name);
-	if (!access(path, F_OK))
+	if (!access(guard->pin, F_OK))
 		return 0;
-	fd = edge_program(name);
+	fd = edge_program(guard->program);
 	if (fd < 0)
 		return -1;
-	if (link_ensure(path, fd, target, type, 0))
-		err = fail("cannot attach %s: %m", name);
+	if (link_ensure(guard->pin, fd, cgroup, guard->type, 0))
+		err = fail("cannot attach %s: %m", guard->program);
 	close(fd);
 	return err;
 }
 
-int edge_cover_loopback(void)
-{
-	return attach_once("edge_local", LOOPBACK_INDEX, ATTACH_TCX_EGRESS);
-}
-
 int edge_guard_ports(void)
 {
-	int root = open(CGROUP_ROOT, O_RDONLY | O_DIRECTORY | O_CLOEXEC), err;
+	int root = open(CGROUP_ROOT, O_RDONLY | O_DIRECTORY | O_CLOEXEC), err = 0;
 
 	if (root < 0)
 		return fail("%s: %m", CGROUP_ROOT);
-	err = attach_once("guard_ports4", root, BPF_CGROUP_INET4_POST_BIND) ||
-	      attach_once("guard_ports6", root, BPF_CGROUP_INET6_POST_BIND);
+	for (const struct port_guard *guard = port_guards; !err && guard->program; guard++)
+		err = attach_once(guard, root);
 	close(root);
-	return -err;
+	return err;
 }
 
 static int visit_all(int map, int pods, publication_visitor *visit, void *data)

@@ -8,7 +8,7 @@
 
 #define EDGE_PINS BPFFS_ROOT "/netiso-edge"
 
-/* Links come and go with devices and needs, so they are pinned apart from the object. */
+/* Links are made when they are needed, so they are pinned apart from the object. */
 #define EDGE_LINKS BPFFS_ROOT "/netiso-edge-links"
 
 /* Held to change publications or reserved ports. No pod can have this name. */
@@ -21,8 +21,13 @@ int edge_map(const char *name);
 /* Returns 0, or -1 with errno set. */
 int edge_call(int control_fd, enum edge_operation operation, struct edge_request *request);
 
-/* Each attaches programs that the host should not pay for until they are needed. */
-int edge_cover_loopback(void);
+/* The last has no program. */
+extern const struct port_guard {
+	const char *program, *pin;
+	__u32 type;
+} port_guards[];
+
+/* Attaches those. The host does not pay for them until a port is published. */
 int edge_guard_ports(void);
 
 typedef int publication_visitor(const struct publication_key *key, const struct publication *value,

@@ -13,11 +13,14 @@ int share_core_maps(struct bpf_object *object);
 /* Writes the ranges that edge_exempt() was given. */
 int exempt_apply(void);
 
-/* Brings every link up to date with the host's devices and with the pinned programs. */
-int devices_cover(void);
-int devices_uncover(void);
-int devices_check(void);
-int devices_watch(void);
+/* The kernel drops the border with the node's last range. */
+int border_set(void);
+int border_check(void);
+
+/* Brings the links of edge_guard_ports() up to date with the pinned programs. */
+int guards_renew(void);
+int guards_remove(void);
+int guards_check(void);
 
 int sweep_watch(int state_fd);
 int resolver_watch(const struct state *state);

@@ -4,6 +4,6 @@ syscallbpf_add_bpf(netiso_capture edge/bpf/capture.bpf.c INCLUDE_DIRECTORIES .)
 
 target_sources(netiso_pod PRIVATE edge/control.c edge/publish.c edge/reserved.c)
 target_sources(netisod PRIVATE
-	edge/capture.c edge/devices.c edge/exempt.c edge/install.c edge/report.c edge/resolver.c
-	edge/sweep.c)
+	edge/border.c edge/capture.c edge/exempt.c edge/guards.c edge/install.c edge/report.c
+	edge/resolver.c edge/sweep.c)
 target_link_libraries(netisod PRIVATE netiso_edge netiso_capture)

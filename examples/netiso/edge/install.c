@@ -2,6 +2,7 @@
 /* Loading and removing the edge's programs. */
 #include <errno.h>
 #include <limits.h>
+#include <net/if.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -41,37 +42,15 @@ int share_core_maps(struct bpf_object *object)
 	return 0;
 }
 
-/* Makes the cover match @range too, by dropping the bits in which they differ. */
-static void widen_cover(struct edge_shortcuts *family, const struct netiso_range *range)
-{
-	int word = address_is4(&range->prefix) ? 3 : 0;
-
-	family->cover_mask &= range->mask.s6_addr32[word] &
-			      ~(family->cover ^ range->prefix.s6_addr32[word]);
-	family->cover &= family->cover_mask;
-}
-
 static struct edge_shortcuts shortcuts_for(const struct state *state, bool is4)
 {
-	/* With no mask, this matches nothing. */
-	struct edge_shortcuts family = { .cover = ~0U };
-
 	for (__u32 i = 0; i < state->range_count; i++) {
 		const struct netiso_range *range = &state->ranges[i];
 
-		if (address_is4(&range->prefix) != is4)
-			continue;
-		if (!family.first.bits) {
-			family.first = *range;
-			family.gateway = range_gateway(range);
-			family.cover = range->prefix.s6_addr32[is4 ? 3 : 0];
-			family.cover_mask = ~0U;
-		}
-		widen_cover(&family, range);
+		if (address_is4(&range->prefix) == is4)
+			return (struct edge_shortcuts){ *range, range_gateway(range) };
 	}
-	if (state->backing[!is4].bits)
-		widen_cover(&family, &state->backing[!is4]);
-	return family;
+	return (struct edge_shortcuts){};
 }
 
 static int pin(struct syscallbpf_object *object, struct syscallbpf_error *error)
@@ -100,6 +79,7 @@ static int load(const struct state *state)
 	if (!skeleton)
 		return fail("cannot open the edge's programs: %m");
 	skeleton->rodata->node.netns_cookie = state->netns_cookie;
+	skeleton->rodata->node.link_index = if_nametoindex(NETISO_LINK);
 	skeleton->rodata->node.range_count = state->range_count;
 	memcpy(skeleton->rodata->node.ranges, state->ranges, sizeof(state->ranges));
 	cluster_ranges(skeleton->rodata->cluster_ranges);
@@ -121,7 +101,10 @@ int edge_install(const struct state *state)
 {
 	if (mkdir(EDGE_LINKS, 0700) && errno != EEXIST)
 		return fail("%s: %m", EDGE_LINKS);
-	return load(state) || exempt_apply() || reserved_update() || devices_cover() ? -1 : 0;
+	return load(state) || exempt_apply() || reserved_update() || border_set() ||
+			       guards_renew() ?
+		       -1 :
+		       0;
 }
 
 int edge_remove(const struct state *state)
@@ -130,7 +113,7 @@ int edge_remove(const struct state *state)
 	struct syscallbpf_error error;
 	int err;
 
-	if (devices_uncover())
+	if (guards_remove())
 		return -1;
 	attachment = syscallbpf_attachment__open(EDGE_PINS, &error);
 	if (!attachment)
@@ -146,7 +129,7 @@ int edge_watch(int state_fd)
 {
 	struct state state;
 
-	if (state_read(state_fd, &state) || devices_watch() || resolver_watch(&state))
+	if (state_read(state_fd, &state) || resolver_watch(&state))
 		return -1;
 	return sweep_watch(state_fd);
 }

@@ -225,7 +225,7 @@ int publish_ports(struct node *node, const struct netiso_pod *pod,
 
 	if (!wanted->count)
 		return 0;
-	if (edge_guard_ports() || edge_cover_loopback())
+	if (edge_guard_ports())
 		return -1;
 	publisher.control_fd = edge_program("edge_control");
 	if (publisher.control_fd < 0)

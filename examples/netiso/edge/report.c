@@ -31,7 +31,7 @@ static int shortage_check(const struct edge_status *status, __u64 since)
 
 	if (happened_since(&status->of_room, since))
 		err = fail(
-			"%llu packets that began a flow were dropped at the node's limit of %d translated flows",
+			"%llu packets that began a flow were dropped at the node's limit of %d translated flows, or at a pod's share of it",
 			status->of_room.count, EDGE_MAX_FLOWS);
 	if (happened_since(&status->of_ports, since))
 		err = fail(
@@ -49,10 +49,11 @@ int edge_check(void)
 		return -1;
 	err = edge_call(fd, EDGE_GET_STATUS, &request) ? fail("cannot ask the edge: %m") : 0;
 	close(fd);
-	if (err || (devices_check() | shortage_check(&request.status, edge_now() - RECENT_NS)))
+	if (err || (border_check() | guards_check() |
+		    shortage_check(&request.status, edge_now() - RECENT_NS)))
 		return -1;
-	printf("ok: the edge is on every device, and has %llu of %d flows\n",
-	       request.status.entries / 2, EDGE_MAX_FLOWS);
+	printf("ok: the edge is attached, and has %llu of %d flows\n", request.status.entries / 2,
+	       EDGE_MAX_FLOWS);
 	fflush(stdout);
 	return 0;
 }

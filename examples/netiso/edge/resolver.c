@@ -175,8 +175,6 @@ static int refresh(const struct resolver *resolver)
 		}
 		fclose(file);
 	}
-	if (rewriting.names_loopback && edge_cover_loopback())
-		return -1;
 	if (edge_call(resolver->control_fd, EDGE_SET_RESOLVERS, &rewriting.request) ||
 	    bpf_map_update_elem(resolver->text_fd, &zero, &rewriting.copy, BPF_ANY) ||
 	    bpf_map_update_elem(resolver->file_fd, &zero, &files[zero], BPF_ANY) ||

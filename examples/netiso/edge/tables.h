@@ -82,11 +82,18 @@ struct edge_status {
 	__u64 reserved[3];
 };
 
-/* Lets most packets leave the programs after a comparison or two. One for each family. */
+/* Spares the programs a search of the node's ranges. One for each family. */
 struct edge_shortcuts {
-	__be32 cover, cover_mask; /* matches the first word of every pod and backing address */
 	struct netiso_range first; /* the family's first pod range */
 	struct in6_addr gateway; /* the node's address in it */
+};
+
+/* As the kernel's enum port_space_side. */
+enum border_side {
+	BORDER_ARRIVING,
+	BORDER_LEAVING,
+	BORDER_LOOPING,
+	BORDER_SIDES,
 };
 
 enum edge_operation {
@@ -94,6 +101,7 @@ enum edge_operation {
 	EDGE_SWEEP_FLOW,
 	EDGE_SET_RESOLVERS,
 	EDGE_GET_STATUS,
+	EDGE_SET_BORDER,
 };
 
 /* The context of the "edge_control" program, which returns 0 or a negative errno. */
@@ -111,6 +119,10 @@ struct edge_request {
 		} sweep;
 		struct in6_addr resolvers[2]; /* of IPv4, then IPv6; :: for none */
 		struct edge_status status;
+		struct {
+			__u32 side;
+			__s32 program_fd;
+		} border;
 	};
 };
 

@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "command/fail.h"
-#include "edge/control.h"
 #include "pod/address.h"
 #include "pod/pod.h"
 
@@ -168,5 +167,5 @@ int pod_enrol(struct node *node, struct netiso_pod *pod)
 	if (outcome != NETISO_DONE)
 		return outcome < 0 ? -1 : explain(node, &request, outcome);
 	*pod = request.pod;
-	return pod->tenant.realm ? edge_cover_loopback() : 0;
+	return 0;
 }

@@ -213,6 +213,16 @@ def test_answers_to_netfilters_masquerade_never_reach_a_pod(w, port):
         assert converse(client, address, server, SOCK_DGRAM) != translated
 
 
+@pytest.mark.parametrize("choice", ["", ":60000-65535 fully-random"])
+def test_netfilters_masquerade_keeps_off_the_edges_ports(w, port, choice):
+    server = w.router.server(AF_INET, SOCK_DGRAM, ("", port))
+    rule = f"udp dport {port} snat ip to {outside.SECOND_UPLINK[AF_INET]}{choice}"
+    with firewall(f"chain nat {{ type nat hook postrouting priority 100; {rule}; }}"):
+        for own in range(62000, 62005):
+            client = w.host.server(AF_INET, SOCK_DGRAM, ("", own))
+            assert converse(client, (ROUTER[AF_INET], port), server, SOCK_DGRAM)[1] < 61000
+
+
 @families
 def test_no_pod_can_use_anothers_way_back(w, family, port):
     server = w.router.server(family, SOCK_DGRAM, (ANY[family], port))

@@ -2,8 +2,6 @@
 """How long the edge's flows live, and what happens when they run out."""
 
 import ctypes
-import os
-import signal
 import socket
 import struct
 import subprocess
@@ -12,7 +10,8 @@ from socket import AF_INET, SOCK_DGRAM, SOCK_STREAM
 
 import pytest
 from harness import outside
-from harness.command import agent_pid, attempt, events, netiso, wait_until
+from harness.bpf import LOOKUP_BATCH, UPDATE_BATCH, bpf, pinned
+from harness.command import attempt, events, kill_agent, netiso, wait_until
 from harness.outside import EDGE_MAPS, ROUTER, UPLINK, call, converse, pod
 from harness.place import Place
 from harness.worlds import NODE, configure
@@ -22,24 +21,13 @@ KEY, VALUE, ENTRIES, PORTS = 40, 80, 2 * 262144, 65536 - 61000
 DESTINATION_PORT, SEEN, MISSES = 34, 48, 73
 FOR_EVER = 1 << 62
 SYN, RST = 0x02, 0x04
-SYS_BPF = {"x86_64": 321, "aarch64": 280}[os.uname().machine]
-OBJ_GET, LOOKUP_BATCH, UPDATE_BATCH = 7, 24, 26
-
-
-def bpf(command, layout, *fields):
-    """Returns the result, and the fields as the kernel left them."""
-    attributes = ctypes.create_string_buffer(struct.pack(layout, *fields), 128)
-    result = ctypes.CDLL(None).syscall(SYS_BPF, command, attributes, 128)
-    return result, struct.unpack_from(layout, attributes)
 
 
 def batch(command, keys, values, count):
-    path, position = ctypes.create_string_buffer(bytes(EDGE_MAPS / "flows")), ctypes.c_uint64()
-    fd, _ = bpf(OBJ_GET, "Q", ctypes.addressof(path))
+    position = ctypes.c_uint64()
     buffers = map(ctypes.addressof, (position, keys, values))
-    done = bpf(command, "4QII", 0, *buffers, count, fd)[1][4]
-    os.close(fd)
-    return done
+    with pinned(EDGE_MAPS / "flows") as fd:
+        return bpf(command, "4QII", 0, *buffers, count, fd)[1][4]
 
 
 def read_flows(room=64):
@@ -69,13 +57,7 @@ def w(no_node):
         pod("client", "--tenant=red", "--publish=18080:80") as client,
         outside.router_beside(host) as router,
     ):
-        outside.await_edge("uplink")
         yield outside.world_of(host, client, client, router)
-
-
-def kill_agent():
-    os.kill(agent_pid(), signal.SIGKILL)
-    wait_until(lambda: not agent_pid())
 
 
 def send_stray(sock, flags):
@@ -164,7 +146,7 @@ def test_old_flows_give_way_with_no_agent_and_new_ones_are_dropped_past_a_limit(
     first_answer = converse(waiting, far_resolver, slow, SOCK_DGRAM)
     waiting.send(b"second question")
     let_time_pass(2)
-    set_count(ENTRIES)
+    set_count(ENTRIES * 7 // 8)
     running = udp()
     translated = converse(running, address, server, SOCK_DGRAM)
     set_count(ENTRIES // 2)
@@ -186,3 +168,28 @@ def test_old_flows_give_way_with_no_agent_and_new_ones_are_dropped_past_a_limit(
     assert "limit of 262144 translated flows" in attempt("doctor").stderr
     assert {"ports-full", "flows-full"} <= {event.get("reason") for event in events("client")}
     assert converse(running, address, server, SOCK_DGRAM) == translated
+
+
+def test_a_pod_that_takes_all_it_can_leaves_room_for_another(w, port):
+    address = ROUTER[AF_INET], port
+    server = w.router.server(AF_INET, SOCK_DGRAM, address)
+    set_count(ENTRIES - 8)
+    for _ in range(2):
+        converse(w.client.socket(AF_INET, SOCK_DGRAM), address, server, SOCK_DGRAM)
+    w.client.socket(AF_INET, SOCK_DGRAM).sendto(b"x", address)
+    assert not server.has_input()
+    with pod("web") as other:
+        converse(other.socket(AF_INET, SOCK_DGRAM), address, server, SOCK_DGRAM)
+
+
+def test_a_device_that_appears_while_the_agent_is_dead_has_the_edge(no_node, port):
+    netiso("up")
+    kill_agent()
+    with (
+        Place("host", (), NODE) as host,
+        pod("client") as client,
+        outside.router_beside(host) as router,
+    ):
+        address = ROUTER[AF_INET], port
+        server = router.server(AF_INET, SOCK_STREAM, address)
+        assert call(client, AF_INET, SOCK_STREAM, address, server) == UPLINK[AF_INET]

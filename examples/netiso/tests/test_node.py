@@ -5,7 +5,6 @@ import json
 import os
 import random
 import select
-import signal
 import struct
 import subprocess
 import time
@@ -23,6 +22,7 @@ from harness.command import (
     failure,
     holdings,
     inspect,
+    kill_agent,
     map_size,
     netiso,
     start,
@@ -46,11 +46,6 @@ def host_state():
         Path("/proc/mounts").read_text(),
         [path.exists() for path in (PARENT, PINS, STATE)],
     )
-
-
-def kill_agent():
-    os.kill(agent_pid(), signal.SIGKILL)
-    wait_until(lambda: not agent_pid())
 
 
 def test_down_leaves_the_host_as_up_found_it_and_tags_go_on():

@@ -8,7 +8,8 @@ import subprocess
 from socket import AF_INET, SOCK_STREAM
 
 import pytest
-from harness.command import PINS, attempt, failure, holdings, inspect, map_size, netiso, start
+from harness.command import attempt, failure, holdings, inspect, map_size, netiso, start
+from harness.outside import remove_border
 from harness.place import Place
 from harness.traffic import ANY, families, kinds, reach, refusal
 from harness.worlds import NODE, PODS
@@ -100,8 +101,7 @@ def test_without_the_edge_a_tenant_reaches_only_itself(no_node, port):
     netiso("up")
     with Place("host", (), NODE) as host, pod_in("red", "a") as red:
         servers = [place.server(AF_INET, SOCK_STREAM, ("", port)) for place in (host, red)]
-        link = PINS.with_name("netiso-edge-links") / "edge_local"
-        subprocess.run(["bpftool", "link", "detach", "pinned", link], check=True)
+        remove_border()
         assert refusal(red, AF_INET, SOCK_STREAM, (NODE[0], port)) == "EHOSTUNREACH"
         reach(red, AF_INET, SOCK_STREAM, (PODS["a"][0], port), servers[1])
         subprocess.run(["ip", "route", "del", "local", "10.245.0.0/16", "dev", "lo"], check=True)

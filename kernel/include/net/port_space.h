@@ -24,11 +24,56 @@
 /* The space of packets that nobody may receive. No socket has this tag. */
 #define PORT_SPACE_NONE U32_MAX
 
+#define PORT_SPACE_HASH_BITS 14
+
+/* Where a packet meets the border. */
+enum port_space_side {
+	PORT_SPACE_ARRIVING,	/* from a link */
+	PORT_SPACE_LEAVING,	/* by a link */
+	PORT_SPACE_LOOPING,	/* on its way into the loopback device */
+	PORT_SPACE_NR_SIDES
+};
+
+/* One prefix of 32 bits or less, which readers load at once. */
+union port_space_cover {
+	struct {
+		__be32 mask;
+		__be32 prefix;
+	};
+	u64 both;
+};
+
+/**
+ * struct port_space_table - a namespace's port spaces
+ * @covers: for IPv6 and IPv4, a prefix that holds every range
+ * @watch_loopback: a packet on the loopback device may concern the border
+ * @border: the program of each side
+ * @ranges: the reserved ranges
+ * @ports: the sides that claim each port, indexed in network byte order
+ * @by_addr: the assigned addresses, by realm and address
+ * @by_tag: the same for IPv6 and IPv4, by tag
+ *
+ * Readers hold the RCU read lock, and writers port_space_mutex. The hashes have
+ * a fixed size, since each datagram pays for a lookup at both ends.
+ */
+struct port_space_table {
+	union port_space_cover covers[2];
+	bool watch_loopback;
+	struct bpf_prog __rcu *border[PORT_SPACE_NR_SIDES];
+	struct list_head ranges;
+	u8 ports[U16_MAX + 1];
+	struct hlist_head by_addr[1 << PORT_SPACE_HASH_BITS];
+	struct hlist_head by_tag[2][1 << (PORT_SPACE_HASH_BITS - 1)];
+};
+
 int port_space_reserve(struct net *net, const struct in6_addr *prefix, u64 len);
 int port_space_release(struct net *net, const struct in6_addr *prefix, u64 len);
 int port_space_assign(struct net *net, const struct in6_addr *addr, u64 tag);
 int port_space_unassign(struct net *net, const struct in6_addr *addr, u64 tag);
 int port_space_join(struct sock *sk, u64 tag);
+int port_space_set_border(struct net *net, u32 side, int prog_fd);
+int port_space_claim_ports(struct net *net, u32 first, u32 last, u32 sides,
+			   bool claim);
 
 u64 __port_space_owner4(const struct net *net, u64 origin, __be32 addr);
 u64 __port_space_owner6(const struct net *net, u64 origin,
@@ -37,12 +82,21 @@ bool port_space_is_local6(const struct net *net, u64 origin,
 			  const struct in6_addr *addr);
 bool __port_space_has_addr6(const struct sock *sk, const struct in6_addr *addr,
 			    bool on_device);
-int __port_space_source4(const struct sock *sk, __be32 daddr, __be32 *saddr);
+s64 __port_space_source4(const struct sock *sk, __be32 daddr, __be32 saddr);
 int __port_space_source6(const struct sock *sk, struct flowi6 *fl6);
 bool __port_space_lost_source(const struct sock *sk);
 u64 __port_space_of_skb(const struct net *net, const struct sk_buff *skb);
 bool __port_space_is_loopback(const struct sk_buff *skb);
 bool __port_space_reject(const struct net *net, struct sk_buff *skb);
+
+bool __port_space_watches_arrival(const struct port_space_table *table,
+				  const struct sk_buff *skb);
+bool port_space_arrive(struct sk_buff *skb);
+int __port_space_leave(struct sk_buff *skb);
+int __port_space_loop(const struct port_space_table *table, struct sk_buff *skb);
+bool __port_space_claims_source(const struct net *net, __be16 port);
+u32 port_space_nat_realm(struct net *net, const struct in6_addr *addr);
+u32 bpf_port_space_nat_realm(struct net *net, const struct in6_addr *addr);
 
 static inline u32 port_space_realm(u64 tag)
 {
@@ -58,15 +112,20 @@ static __always_inline bool port_space_enabled(void)
 	return static_branch_unlikely(&port_space_key);
 }
 
+static inline struct port_space_table *port_space_table(const struct net *net)
+{
+	return rcu_dereference_check(net->port_spaces, rcu_read_lock_bh_held());
+}
+
+static inline u64 __skb_port_space(const struct sk_buff *skb)
+{
+	return skb->port_space;
+}
+
 /* A socket's tag is fixed before the socket enters any lookup table. */
 static inline void sk_set_port_space(struct sock *sk, u64 tag)
 {
 	sk->__sk_common.skc_port_space = tag;
-}
-
-static inline u64 skb_port_space(const struct sk_buff *skb)
-{
-	return port_space_enabled() && skb ? skb->port_space : 0;
 }
 
 static inline void skb_set_port_space(struct sk_buff *skb, u64 tag)
@@ -98,13 +157,18 @@ static inline bool port_space_enabled(void)
 	return false;
 }
 
-static inline void sk_set_port_space(struct sock *sk, u64 tag)
+static inline struct port_space_table *port_space_table(const struct net *net)
 {
+	return NULL;
 }
 
-static inline u64 skb_port_space(const struct sk_buff *skb)
+static inline u64 __skb_port_space(const struct sk_buff *skb)
 {
 	return 0;
+}
+
+static inline void sk_set_port_space(struct sock *sk, u64 tag)
+{
 }
 
 static inline void skb_set_port_space(struct sk_buff *skb, u64 tag)
@@ -127,6 +191,11 @@ static inline bool sk_port_space_listed(const struct sock *sk,
 	return true;
 }
 #endif
+
+static inline u64 skb_port_space(const struct sk_buff *skb)
+{
+	return port_space_enabled() && skb ? __skb_port_space(skb) : 0;
+}
 
 /* Also valid for request and time-wait sockets. */
 static inline u64 sk_port_space(const struct sock *sk)
@@ -206,6 +275,52 @@ static inline u32 port_space_of_tuple6(u64 origin, const struct in6_addr *a,
 			       ipv6_addr_loopback(a) || ipv6_addr_loopback(b));
 }
 
+/* May an address that starts with @word be in a reserved range? */
+static __always_inline bool port_space_covers(const struct port_space_table *table,
+					      bool ipv4, __be32 word)
+{
+	union port_space_cover cover = { .both = READ_ONCE(table->covers[ipv4].both) };
+
+	return (word & cover.mask) == cover.prefix;
+}
+
+/* Most of the untagged traffic stops here, and pays for no call. */
+static __always_inline bool port_space_is_plain(const struct net *net, u64 origin,
+						bool ipv4, __be32 word)
+{
+	const struct port_space_table *table;
+
+	if (origin)
+		return false;
+
+	guard(rcu)();
+
+	table = port_space_table(net);
+	return !table || !port_space_covers(table, ipv4, word);
+}
+
+/*
+ * Who has @addr in the realm of @origin, or PORT_SPACE_NONE. Outside the reserved
+ * ranges, that is tag 0 in realm 0 and nobody in the others.
+ */
+static __always_inline u64 port_space_owner4(const struct net *net, u64 origin,
+					     __be32 addr)
+{
+	if (port_space_is_plain(net, origin, true, addr))
+		return 0;
+	return __port_space_owner4(net, origin, addr);
+}
+
+static __always_inline u64 port_space_owner6(const struct net *net, u64 origin,
+					     const struct in6_addr *addr)
+{
+	/* A v4-mapped address starts with 0. */
+	if (addr->s6_addr32[0] &&
+	    port_space_is_plain(net, origin, false, addr->s6_addr32[0]))
+		return 0;
+	return __port_space_owner6(net, origin, addr);
+}
+
 /*
  * The space of a unicast packet. Programs trust peers at a loopback address,
  * so such a source is never shown to another space. sock_diag asks for a
@@ -221,7 +336,7 @@ static inline u64 port_space_lookup4(const struct net *net, u64 origin,
 	if (ipv4_is_loopback(daddr) || !daddr)
 		return origin;
 
-	owner = __port_space_owner4(net, origin, daddr);
+	owner = port_space_owner4(net, origin, daddr);
 	if (ipv4_is_loopback(saddr) && owner != origin)
 		return PORT_SPACE_NONE;
 	return owner;
@@ -238,7 +353,7 @@ static inline u64 port_space_lookup6(const struct net *net, u64 origin,
 	if (ipv6_addr_loopback(daddr) || ipv6_addr_any(daddr))
 		return origin;
 
-	owner = __port_space_owner6(net, origin, daddr);
+	owner = port_space_owner6(net, origin, daddr);
 	if (ipv6_addr_loopback(saddr) && owner != origin)
 		return PORT_SPACE_NONE;
 	return owner;
@@ -273,9 +388,17 @@ static inline bool port_space_has_addr6(const struct sock *sk,
 static inline int port_space_source4(const struct sock *sk, __be32 daddr,
 				     __be32 *saddr)
 {
+	s64 result;
+
 	if (!port_space_enabled() || (!__sk_port_space(sk) && !*saddr))
 		return 0;
-	return __port_space_source4(sk, daddr, saddr);
+
+	/* By value, or every caller would keep its source on the stack. */
+	result = __port_space_source4(sk, daddr, *saddr);
+	if (result < 0)
+		return result;
+	*saddr = (__force __be32)result;
+	return 0;
 }
 
 static inline int port_space_source6(const struct sock *sk, struct flowi6 *fl6)
@@ -334,13 +457,41 @@ static inline void port_space_nat_to_loopback(struct sk_buff *skb)
 }
 
 /*
- * A link knows no realms, so its other end would take a realm's addresses for
- * those of realm 0. Whoever translates or encapsulates @skb clears its tag.
+ * Takes @skb past the border on its way to a device. Returns 0, or what
+ * dev_queue_xmit() returns once it has dropped @skb. An untagged packet can have
+ * a claimed source port with no socket to show for it only if NAT gave it one.
  */
-static inline bool port_space_refuse_xmit(const struct sk_buff *skb,
-					  const struct net_device *dev)
+static __always_inline int port_space_xmit(struct sk_buff *skb,
+					   const struct net_device *dev)
 {
-	return skb_port_space_realm(skb) && !(dev->flags & IFF_LOOPBACK);
+	const struct port_space_table *table;
+
+	if (!port_space_enabled())
+		return 0;
+	if (!(dev->flags & IFF_LOOPBACK))
+		return __skb_port_space(skb) || skb_get_nfct(skb) ?
+		       __port_space_leave(skb) : 0;
+
+	table = port_space_table(dev_net(dev));
+	return table && READ_ONCE(table->watch_loopback) ?
+	       __port_space_loop(table, skb) : 0;
+}
+
+/* Should @skb, which is about to go up to its protocol, see port_space_arrive()? */
+static __always_inline bool port_space_watches_arrival(const struct sk_buff *skb)
+{
+	const struct port_space_table *table;
+
+	if (skb->dev->flags & IFF_LOOPBACK)
+		return false;
+
+	table = port_space_table(dev_net(skb->dev));
+	return table && __port_space_watches_arrival(table, skb);
+}
+
+static inline bool port_space_claims_source(const struct net *net, __be16 port)
+{
+	return port_space_enabled() && __port_space_claims_source(net, port);
 }
 
 /*

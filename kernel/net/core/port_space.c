@@ -80,46 +80,57 @@ __weak noinline u32 bpf_current_port_space(struct net *net)
 	return 0;
 }
 
+/**
+ * bpf_port_space_nat_realm() - Ask which realm destination NAT leads into
+ * @net: the namespace in question
+ * @addr: the new destination, which is reserved and has no owner in realm 0
+ *
+ * An fmod_ret program gives the answer, once for each connection from a link.
+ *
+ * Return: a realm, or 0 to leave @addr unreachable.
+ */
+__weak noinline u32 bpf_port_space_nat_realm(struct net *net,
+					     const struct in6_addr *addr)
+{
+	return 0;
+}
+
 __bpf_hook_end();
 
-/*
- * Most of the untagged traffic stops at the ranges, and pays for no hash.
- * Callers that run for each datagram are flattened, or the compiler shares one
- * rhashtable lookup between both tables and calls the hashes indirectly.
- */
-static bool find_owner(const struct net *net, u64 origin,
-		       const struct in6_addr *addr, u64 *owner)
+u32 port_space_nat_realm(struct net *net, const struct in6_addr *addr)
 {
-	struct port_space_name key = { *addr, port_space_realm(origin) };
-	const struct port_space_range *range;
+	if (port_space_owner6(net, 0, addr) != PORT_SPACE_NONE)
+		return 0;
+	return bpf_port_space_nat_realm(net, addr);
+}
+EXPORT_SYMBOL_GPL(port_space_nat_realm);
+
+/* Sets @owner as port_space_owner6() would. Returns whether @addr is reserved. */
+static __always_inline bool find_owner(const struct net *net, u64 origin,
+				       const struct in6_addr *addr, u64 *owner)
+{
+	u32 realm = port_space_realm(origin);
 	const struct port_space_addr *entry;
 	struct port_space_table *table;
+	bool reserved = false;
 
 	guard(rcu)();
 
-	*owner = key.realm ? PORT_SPACE_NONE : 0;
-	table = rcu_dereference(net->port_spaces);
-	if (!table)
-		return false;
-
-	list_for_each_entry_rcu(range, &table->ranges, node) {
-		if (!port_space_range_has(range, addr))
-			continue;
-
-		entry = rhashtable_lookup(&table->by_addr, &key,
-					  port_space_by_addr);
-		*owner = entry ? entry->tag : PORT_SPACE_NONE;
-		return true;
+	table = port_space_table(net);
+	if (likely(table)) {
+		entry = port_space_find(table, realm, addr);
+		if (likely(entry)) {
+			*owner = entry->tag;
+			return true;
+		}
+		reserved = port_space_range_of(table, addr);
 	}
-	return false;
+	*owner = reserved || realm ? PORT_SPACE_NONE : 0;
+	return reserved;
 }
 
-/*
- * Who has @addr in the realm of @origin, or PORT_SPACE_NONE. Outside the reserved
- * ranges, that is tag 0 in realm 0 and nobody in the others.
- */
-__flatten u64 __port_space_owner6(const struct net *net, u64 origin,
-				  const struct in6_addr *addr)
+u64 __port_space_owner6(const struct net *net, u64 origin,
+			const struct in6_addr *addr)
 {
 	u64 owner;
 
@@ -128,13 +139,20 @@ __flatten u64 __port_space_owner6(const struct net *net, u64 origin,
 }
 EXPORT_SYMBOL_GPL(__port_space_owner6);
 
-__flatten u64 __port_space_owner4(const struct net *net, u64 origin,
-				  __be32 addr)
+static __always_inline u64 find_owner4(const struct net *net, u64 origin,
+				       __be32 addr)
 {
 	struct in6_addr mapped;
+	u64 owner;
 
 	ipv6_addr_set_v4mapped(addr, &mapped);
-	return __port_space_owner6(net, origin, &mapped);
+	find_owner(net, origin, &mapped, &owner);
+	return owner;
+}
+
+u64 __port_space_owner4(const struct net *net, u64 origin, __be32 addr)
+{
+	return find_owner4(net, origin, addr);
 }
 EXPORT_SYMBOL_GPL(__port_space_owner4);
 
@@ -168,98 +186,85 @@ EXPORT_SYMBOL_GPL(__port_space_has_addr6);
  * As for addresses on a device: the oldest in the destination's range, or else
  * the oldest, and in IPv6 the destination itself before either.
  */
-static __flatten int choose_source(const struct sock *sk,
-				   const struct in6_addr *daddr,
-				   struct in6_addr *saddr)
+static __always_inline int choose_source(const struct sock *sk, bool ipv4,
+					 const struct in6_addr *daddr,
+					 struct in6_addr *saddr)
 {
 	const struct port_space_addr *entry, *best = NULL;
-	bool ipv4 = ipv6_addr_v4mapped(daddr);
+	u64 tag = __sk_port_space(sk);
 	struct port_space_table *table;
-	struct rhlist_head *list, *pos;
-	u64 tag = sk_port_space(sk);
-	bool best_near = false;
 
 	guard(rcu)();
 
-	table = rcu_dereference(sock_net(sk)->port_spaces);
+	table = port_space_table(sock_net(sk));
 	if (!table)
 		return -ENETUNREACH;
 
-	list = rhltable_lookup(&table->by_tag, &tag, port_space_by_tag);
-	rhl_for_each_entry_rcu(entry, pos, list, tag_node) {
-		bool near;
-
-		if (ipv6_addr_v4mapped(&entry->key.addr) != ipv4)
+	hlist_for_each_entry_rcu(entry, port_space_tag_chain(table, tag, ipv4),
+				 tag_node) {
+		if (entry->tag != tag)
 			continue;
-		if (!ipv4 && ipv6_addr_equal(&entry->key.addr, daddr)) {
+		if (likely(!best) ||
+		    (!ipv4 && ipv6_addr_equal(&entry->addr, daddr)) ||
+		    (port_space_range_has(entry->range, daddr) &&
+		     !port_space_range_has(best->range, daddr)))
 			best = entry;
-			break;
-		}
-
-		near = port_space_range_has(entry->range, daddr);
-		if (!best || near > best_near ||
-		    (near == best_near && entry->serial < best->serial)) {
-			best = entry;
-			best_near = near;
-		}
 	}
 	if (!best)
 		return -ENETUNREACH;
 
-	*saddr = best->key.addr;
+	*saddr = best->addr;
 	return 0;
 }
 
-static int check_source(const struct sock *sk, const struct in6_addr *saddr)
+/* A transparent proxy in the untagged space speaks for anyone. */
+static bool speaks_for_anyone(const struct sock *sk)
 {
-	u64 tag = sk_port_space(sk);
-
-	/* A transparent proxy in the untagged space speaks for anyone. */
-	if (!tag && inet_test_bit(TRANSPARENT, sk))
-		return 0;
-
-	if (__port_space_owner6(sock_net(sk), tag, saddr) != tag)
-		return -ENETUNREACH;
-	return 0;
+	return !__sk_port_space(sk) && inet_test_bit(TRANSPARENT, sk);
 }
 
-/* A loopback source never leaves its space. */
-static int check_loopback_dest(const struct sock *sk,
-			       const struct in6_addr *daddr)
+static __always_inline bool has_addr4(const struct sock *sk, __be32 addr)
 {
-	u64 tag = sk_port_space(sk);
+	u64 tag = __sk_port_space(sk);
 
-	return __port_space_owner6(sock_net(sk), tag, daddr) == tag ? 0 : -EINVAL;
+	return port_space_is_plain(sock_net(sk), tag, true, addr) ||
+	       find_owner4(sock_net(sk), tag, addr) == tag;
 }
 
-int __port_space_source4(const struct sock *sk, __be32 daddr, __be32 *saddr)
+static bool has_addr6(const struct sock *sk, const struct in6_addr *addr)
 {
-	bool to_loopback = !daddr || ipv4_is_loopback(daddr);
+	u64 tag = __sk_port_space(sk);
+
+	return port_space_owner6(sock_net(sk), tag, addr) == tag;
+}
+
+/* Returns the source to use, or an error. */
+s64 __port_space_source4(const struct sock *sk, __be32 daddr, __be32 saddr)
+{
 	struct in6_addr src, dst;
-	int err;
 
-	ipv6_addr_set_v4mapped(*saddr, &src);
-	ipv6_addr_set_v4mapped(daddr, &dst);
-
-	if (ipv4_is_loopback(*saddr)) {
-		if (to_loopback || ipv4_is_multicast(daddr) ||
-		    ipv4_is_lbcast(daddr))
-			return 0;
-		return check_loopback_dest(sk, &dst);
+	if (ipv4_is_loopback(saddr)) {
+		/* A loopback source never leaves its space. */
+		if (likely(ipv4_is_loopback(daddr)) || !daddr ||
+		    ipv4_is_multicast(daddr) || ipv4_is_lbcast(daddr) ||
+		    has_addr4(sk, daddr))
+			return (__force u32)saddr;
+		return -EINVAL;
 	}
-	if (*saddr)
-		return check_source(sk, &src);
+	if (saddr) {
+		if (has_addr4(sk, saddr) || speaks_for_anyone(sk))
+			return (__force u32)saddr;
+		return -ENETUNREACH;
+	}
 
 	/* Given an output device, routing would pick that device's address. */
-	if (to_loopback) {
-		*saddr = htonl(INADDR_LOOPBACK);
-		return 0;
-	}
+	if (!daddr || ipv4_is_loopback(daddr))
+		return (__force u32)htonl(INADDR_LOOPBACK);
 
-	err = choose_source(sk, &dst, &src);
-	if (!err)
-		*saddr = src.s6_addr32[3];
-	return err;
+	ipv6_addr_set_v4mapped(daddr, &dst);
+	if (choose_source(sk, true, &dst, &src))
+		return -ENETUNREACH;
+	return (__force u32)src.s6_addr32[3];
 }
 EXPORT_SYMBOL_GPL(__port_space_source4);
 
@@ -276,10 +281,11 @@ int __port_space_source6(const struct sock *sk, struct flowi6 *fl6)
 	if (ipv6_addr_loopback(&fl6->saddr)) {
 		if (to_loopback || ipv6_addr_is_multicast(&fl6->daddr))
 			return 0;
-		return check_loopback_dest(sk, &fl6->daddr);
+		return has_addr6(sk, &fl6->daddr) ? 0 : -EINVAL;
 	}
 	if (!ipv6_addr_any(&fl6->saddr))
-		return check_source(sk, &fl6->saddr);
+		return has_addr6(sk, &fl6->saddr) || speaks_for_anyone(sk) ?
+		       0 : -ENETUNREACH;
 	if (!sk_port_space(sk))
 		return 0;
 
@@ -287,7 +293,8 @@ int __port_space_source6(const struct sock *sk, struct flowi6 *fl6)
 		ipv6_addr_set(&fl6->saddr, 0, 0, 0, htonl(1));
 		return 0;
 	}
-	return choose_source(sk, &fl6->daddr, &fl6->saddr);
+	return choose_source(sk, ipv6_addr_v4mapped(&fl6->daddr), &fl6->daddr,
+			     &fl6->saddr);
 }
 EXPORT_SYMBOL_GPL(__port_space_source6);
 

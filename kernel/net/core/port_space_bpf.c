@@ -11,23 +11,28 @@
 #include <net/port_space.h>
 #include <net/route.h>
 
-static int change_table(int (*op)(struct net *, const struct in6_addr *, u64),
-			const struct in6_addr *addr, u64 arg)
+/* The namespace whose table the caller may change, or NULL. */
+static struct net *administered_net(void)
 {
-	struct in6_addr copy;
 	struct net *net;
 
 	/* A timer or workqueue callback would borrow someone's capabilities. */
 	if (!in_task() || current->flags & PF_KTHREAD)
-		return -EPERM;
+		return NULL;
 
 	net = current->nsproxy->net_ns;
-	if (!ns_capable(net->user_ns, CAP_NET_ADMIN))
-		return -EPERM;
+	return ns_capable(net->user_ns, CAP_NET_ADMIN) ? net : NULL;
+}
+
+static int change_table(int (*op)(struct net *, const struct in6_addr *, u64),
+			const struct in6_addr *addr, u64 arg)
+{
+	struct net *net = administered_net();
+	struct in6_addr copy;
 
 	/* The program's memory may be unaligned, or a map value in flux. */
 	memcpy(&copy, addr, sizeof(copy));
-	return op(net, &copy, arg);
+	return net ? op(net, &copy, arg) : -EPERM;
 }
 
 /*
@@ -275,6 +280,52 @@ __bpf_kfunc int bpf_port_space_unassign(const struct in6_addr *addr, u64 tag)
 }
 
 /**
+ * bpf_port_space_set_border() - Replace the program of one side of the border
+ * @side: an enum port_space_side
+ * @prog_fd: a BPF_PROG_TYPE_SCHED_CLS program, or -1 for none
+ *
+ * The table holds the program until it is replaced, or the last range goes.
+ *
+ * Return: 0, -ENODEV if no range is reserved, -EBADF, -EINVAL or -EPERM.
+ */
+__bpf_kfunc int bpf_port_space_set_border(u32 side, int prog_fd)
+{
+	struct net *net = administered_net();
+
+	return net ? port_space_set_border(net, side, prog_fd) : -EPERM;
+}
+
+/**
+ * bpf_port_space_claim_ports() - Show the border the packets of some ports
+ * @first: the lowest port, in host byte order
+ * @last: the highest
+ * @sides: a bit for each enum port_space_side that claims them from now on
+ *
+ * Return: 0, -ENODEV if no range is reserved, -EINVAL or -EPERM.
+ */
+__bpf_kfunc int bpf_port_space_claim_ports(u32 first, u32 last, u32 sides)
+{
+	struct net *net = administered_net();
+
+	return net ? port_space_claim_ports(net, first, last, sides, true) : -EPERM;
+}
+
+/**
+ * bpf_port_space_unclaim_ports() - Undo bpf_port_space_claim_ports()
+ * @first: the lowest port, in host byte order
+ * @last: the highest
+ * @sides: a bit for each enum port_space_side that no longer claims them
+ *
+ * Return: 0, -ENODEV if no range is reserved, -EINVAL or -EPERM.
+ */
+__bpf_kfunc int bpf_port_space_unclaim_ports(u32 first, u32 last, u32 sides)
+{
+	struct net *net = administered_net();
+
+	return net ? port_space_claim_ports(net, first, last, sides, false) : -EPERM;
+}
+
+/**
  * bpf_sk_default_multicast_if() - Give a tagged socket a device for multicast
  * @sk: a datagram socket of a port space
  * @ifindex: the device
@@ -316,6 +367,7 @@ BTF_KFUNCS_END(port_space_skb_ids)
 
 BTF_KFUNCS_START(port_space_hook_ids)
 BTF_ID_FLAGS(func, bpf_current_port_space)
+BTF_ID_FLAGS(func, bpf_port_space_nat_realm)
 BTF_KFUNCS_END(port_space_hook_ids)
 
 BTF_KFUNCS_START(port_space_table_ids)
@@ -323,6 +375,9 @@ BTF_ID_FLAGS(func, bpf_port_space_reserve, KF_TRUSTED_ARGS | KF_SLEEPABLE)
 BTF_ID_FLAGS(func, bpf_port_space_release, KF_TRUSTED_ARGS | KF_SLEEPABLE)
 BTF_ID_FLAGS(func, bpf_port_space_assign, KF_TRUSTED_ARGS | KF_SLEEPABLE)
 BTF_ID_FLAGS(func, bpf_port_space_unassign, KF_TRUSTED_ARGS | KF_SLEEPABLE)
+BTF_ID_FLAGS(func, bpf_port_space_set_border, KF_SLEEPABLE)
+BTF_ID_FLAGS(func, bpf_port_space_claim_ports, KF_SLEEPABLE)
+BTF_ID_FLAGS(func, bpf_port_space_unclaim_ports, KF_SLEEPABLE)
 BTF_KFUNCS_END(port_space_table_ids)
 
 BTF_SET_START(port_space_setter_ids)

@@ -17,16 +17,10 @@
 
 #define PORT_SPACE_V4_LEN 96
 
-static DEFINE_MUTEX(port_space_mutex);
+DEFINE_MUTEX(port_space_mutex);
 
 DEFINE_STATIC_KEY_FALSE(port_space_key);
 EXPORT_SYMBOL(port_space_key);
-
-static struct port_space_table *table_of(const struct net *net)
-{
-	return rcu_dereference_protected(net->port_spaces,
-					 lockdep_is_held(&port_space_mutex));
-}
 
 static void show_addr(struct seq_file *seq, const struct in6_addr *addr)
 {
@@ -44,10 +38,11 @@ static int __maybe_unused table_show(struct seq_file *seq, void *v)
 
 	guard(mutex)(&port_space_mutex);
 
-	table = table_of(seq_file_single_net(seq));
+	table = port_space_table_of(seq_file_single_net(seq));
 	if (!table)
 		return 0;
 
+	port_space_border_show(seq, table);
 	list_for_each_entry(range, &table->ranges, node) {
 		u32 len = range->len;
 
@@ -59,10 +54,11 @@ static int __maybe_unused table_show(struct seq_file *seq, void *v)
 
 		list_for_each_entry(entry, &range->addrs, range_node) {
 			seq_puts(seq, "address ");
-			show_addr(seq, &entry->key.addr);
+			show_addr(seq, &entry->addr);
 			seq_printf(seq, " %u", lower_32_bits(entry->tag));
-			if (entry->key.realm)
-				seq_printf(seq, " realm %u", entry->key.realm);
+			if (port_space_realm(entry->tag))
+				seq_printf(seq, " realm %u",
+					   port_space_realm(entry->tag));
 			seq_putc(seq, '\n');
 		}
 	}
@@ -82,43 +78,55 @@ static int enable_key(void)
 	return 0;
 }
 
+static void update_cover(struct port_space_table *table, bool ipv4)
+{
+	/* With no mask, this holds nothing. */
+	union port_space_cover cover = { .prefix = htonl(U32_MAX) };
+	const struct port_space_range *range;
+	int word = ipv4 ? 3 : 0;
+	bool first = true;
+
+	list_for_each_entry(range, &table->ranges, node) {
+		__be32 prefix = range->prefix.s6_addr32[word];
+
+		if (ipv6_addr_v4mapped(&range->prefix) != ipv4)
+			continue;
+		cover.mask = first ? htonl(U32_MAX) :
+				     cover.mask & ~(cover.prefix ^ prefix);
+		cover.mask &= range->mask.s6_addr32[word];
+		cover.prefix = prefix & cover.mask;
+		first = false;
+	}
+	WRITE_ONCE(table->covers[ipv4].both, cover.both);
+}
+
 /* A table stays until its namespace goes, since tagged sockets may. */
 static struct port_space_table *table_create(struct net *net)
 {
 	struct port_space_table *table;
 
-	table = kzalloc(sizeof(*table), GFP_KERNEL_ACCOUNT);
+	table = kvzalloc(sizeof(*table), GFP_KERNEL_ACCOUNT);
 	if (!table)
 		return NULL;
 
 	INIT_LIST_HEAD(&table->ranges);
-	if (rhashtable_init(&table->by_addr, &port_space_by_addr))
-		goto free_table;
-	if (rhltable_init(&table->by_tag, &port_space_by_tag))
-		goto free_by_addr;
+	update_cover(table, false);
+	update_cover(table, true);
 	if (IS_ENABLED(CONFIG_PROC_FS) &&
 	    !proc_create_net_single("port_spaces", 0400, net->proc_net,
-				    table_show, NULL))
-		goto free_by_tag;
+				    table_show, NULL)) {
+		kvfree(table);
+		return NULL;
+	}
 
 	rcu_assign_pointer(net->port_spaces, table);
 	return table;
-
-free_by_tag:
-	rhltable_destroy(&table->by_tag);
-free_by_addr:
-	rhashtable_destroy(&table->by_addr);
-free_table:
-	kfree(table);
-	return NULL;
 }
 
-static void addr_remove(struct port_space_table *table,
-			struct port_space_addr *entry)
+static void addr_remove(struct port_space_addr *entry)
 {
-	rhltable_remove(&table->by_tag, &entry->tag_node, port_space_by_tag);
-	rhashtable_remove_fast(&table->by_addr, &entry->addr_node,
-			       port_space_by_addr);
+	hlist_del_rcu(&entry->tag_node);
+	hlist_del_rcu(&entry->addr_node);
 	list_del(&entry->range_node);
 	kfree_rcu(entry, rcu);
 }
@@ -129,11 +137,15 @@ static void range_remove(struct port_space_table *table,
 	struct port_space_addr *entry, *next;
 
 	list_for_each_entry_safe(entry, next, &range->addrs, range_node) {
-		addr_remove(table, entry);
+		addr_remove(entry);
 		cond_resched();
 	}
 	list_del_rcu(&range->node);
+	update_cover(table, ipv6_addr_v4mapped(&range->prefix));
 	kfree_rcu(range, rcu);
+
+	if (list_empty(&table->ranges))
+		port_space_border_clear(table);
 }
 
 static bool prefixes_overlap(const struct in6_addr *a, u32 a_len,
@@ -189,7 +201,7 @@ int port_space_reserve(struct net *net, const struct in6_addr *prefix, u64 len)
 	if (err)
 		return err;
 
-	table = table_of(net) ?: table_create(net);
+	table = port_space_table_of(net) ?: table_create(net);
 	if (!table)
 		return -ENOMEM;
 
@@ -209,71 +221,57 @@ int port_space_reserve(struct net *net, const struct in6_addr *prefix, u64 len)
 	range->len = len;
 	INIT_LIST_HEAD(&range->addrs);
 	list_add_tail_rcu(&range->node, &table->ranges);
+	update_cover(table, ipv6_addr_v4mapped(prefix));
 	return 0;
-}
-
-static struct port_space_range *range_find(struct port_space_table *table,
-					   const struct in6_addr *addr)
-{
-	struct port_space_range *range;
-
-	if (!table)
-		return NULL;
-
-	list_for_each_entry(range, &table->ranges, node)
-		if (port_space_range_has(range, addr))
-			return range;
-	return NULL;
 }
 
 int port_space_release(struct net *net, const struct in6_addr *prefix, u64 len)
 {
+	struct port_space_table *table;
 	struct port_space_range *range;
 
 	guard(mutex)(&port_space_mutex);
 
-	range = range_find(table_of(net), prefix);
+	table = port_space_table_of(net);
+	range = table ? port_space_range_of(table, prefix) : NULL;
 	if (!range || range->len != len ||
 	    !ipv6_addr_equal(&range->prefix, prefix))
 		return -ENOENT;
 
-	range_remove(table_of(net), range);
+	range_remove(table, range);
 	return 0;
 }
 
 static unsigned int count_addrs(struct port_space_table *table, u64 tag)
 {
-	struct rhlist_head *list, *pos;
+	const struct port_space_addr *entry;
 	unsigned int count = 0;
 
-	guard(rcu)();
-
-	list = rhltable_lookup(&table->by_tag, &tag, port_space_by_tag);
-	rhl_for_each_rcu(pos, list)
-		count++;
+	for (int ipv4 = 0; ipv4 < 2; ipv4++)
+		hlist_for_each_entry(entry, port_space_tag_chain(table, tag, ipv4),
+				     tag_node)
+			count += entry->tag == tag;
 	return count;
 }
 
 int port_space_assign(struct net *net, const struct in6_addr *addr, u64 tag)
 {
-	struct port_space_name key = { *addr, port_space_realm(tag) };
+	u32 realm = port_space_realm(tag);
 	struct port_space_table *table;
 	struct port_space_range *range;
 	struct port_space_addr *entry;
-	int err;
 
 	if (!port_space_tag_is_valid(tag))
 		return -EINVAL;
 
 	guard(mutex)(&port_space_mutex);
 
-	table = table_of(net);
-	range = range_find(table, addr);
+	table = port_space_table_of(net);
+	range = table ? port_space_range_of(table, addr) : NULL;
 	if (!range)
 		return -EADDRNOTAVAIL;
 
-	entry = rhashtable_lookup_fast(&table->by_addr, &key,
-				       port_space_by_addr);
+	entry = port_space_find(table, realm, addr);
 	if (entry)
 		return entry->tag == tag ? -EEXIST : -EADDRINUSE;
 	if (count_addrs(table, tag) >= PORT_SPACE_MAX_TAG_ADDRS)
@@ -283,41 +281,34 @@ int port_space_assign(struct net *net, const struct in6_addr *addr, u64 tag)
 	if (!entry)
 		return -ENOMEM;
 
-	entry->key = key;
+	entry->addr = *addr;
 	entry->tag = tag;
 	entry->range = range;
-	entry->serial = table->next_serial++;
 	list_add_tail(&entry->range_node, &range->addrs);
+	if (realm)
+		WRITE_ONCE(table->watch_loopback, true);
 
 	/* The space can receive at an address before it sends from it. */
-	err = rhashtable_insert_fast(&table->by_addr, &entry->addr_node,
-				     port_space_by_addr);
-	if (!err)
-		err = rhltable_insert(&table->by_tag, &entry->tag_node,
-				      port_space_by_tag);
-	if (err)
-		addr_remove(table, entry);
-	return err;
+	hlist_add_head_rcu(&entry->addr_node,
+			   port_space_addr_chain(table, realm, addr));
+	hlist_add_tail_rcu(&entry->tag_node,
+			   port_space_tag_chain(table, tag, ipv6_addr_v4mapped(addr)));
+	return 0;
 }
 
 int port_space_unassign(struct net *net, const struct in6_addr *addr, u64 tag)
 {
-	struct port_space_name key = { *addr, port_space_realm(tag) };
 	struct port_space_table *table;
 	struct port_space_addr *entry;
 
 	guard(mutex)(&port_space_mutex);
 
-	table = table_of(net);
-	if (!table)
-		return -ENOENT;
-
-	entry = rhashtable_lookup_fast(&table->by_addr, &key,
-				       port_space_by_addr);
+	table = port_space_table_of(net);
+	entry = table ? port_space_find(table, port_space_realm(tag), addr) : NULL;
 	if (!entry || entry->tag != tag)
 		return -ENOENT;
 
-	addr_remove(table, entry);
+	addr_remove(entry);
 	return 0;
 }
 
@@ -335,11 +326,10 @@ static void __net_exit port_space_net_exit(struct net *net)
 	RCU_INIT_POINTER(net->port_spaces, NULL);
 	synchronize_rcu();
 
-	list_for_each_entry_safe(range, next, &table->ranges, node)
-		range_remove(table, range);
-	rhltable_destroy(&table->by_tag);
-	rhashtable_destroy(&table->by_addr);
-	kfree(table);
+	scoped_guard(mutex, &port_space_mutex)
+		list_for_each_entry_safe(range, next, &table->ranges, node)
+			range_remove(table, range);
+	kvfree(table);
 }
 
 static struct pernet_operations port_space_net_ops = {

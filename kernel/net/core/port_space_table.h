@@ -1,24 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The table that says which port space has which address. */
+/* The entries of the table that says which port space has which address. */
 #ifndef _NET_CORE_PORT_SPACE_TABLE_H
 #define _NET_CORE_PORT_SPACE_TABLE_H
 
 #include <linux/hash.h>
 #include <linux/in6.h>
-#include <linux/rhashtable.h>
+#include <linux/mutex.h>
+#include <linux/rculist.h>
 #include <linux/unaligned.h>
 #include <net/port_space.h>
-
-/*
- * IPv4 addresses are kept in their v4-mapped form. Readers hold the RCU read
- * lock, writers port_space_mutex. An entry never changes once it is linked.
- */
-struct port_space_table {
-	struct list_head ranges;
-	struct rhashtable by_addr;
-	struct rhltable by_tag;
-	u64 next_serial;
-};
 
 struct port_space_range {
 	struct list_head node;
@@ -29,81 +19,64 @@ struct port_space_range {
 	struct rcu_head rcu;
 };
 
-struct port_space_name {
-	struct in6_addr addr;
-	u32 realm;
-};
-
+/* Never changes once it is linked. IPv4 addresses are in their v4-mapped form. */
 struct port_space_addr {
-	struct rhash_head addr_node;
-	struct port_space_name key;
+	struct hlist_node addr_node;
+	struct in6_addr addr;
 	u64 tag;
-	struct rhlist_head tag_node;
+	struct hlist_node tag_node;
 	const struct port_space_range *range;
-	u64 serial; /* the order of assignment */
 	struct list_head range_node;
 	struct rcu_head rcu;
 };
+
+extern struct mutex port_space_mutex;
+
+static inline struct port_space_table *port_space_table_of(const struct net *net)
+{
+	return rcu_dereference_protected(net->port_spaces,
+					 lockdep_is_held(&port_space_mutex));
+}
+
+void port_space_border_clear(struct port_space_table *table);
+void port_space_border_show(struct seq_file *seq,
+			    const struct port_space_table *table);
 
 /*
  * Datagrams pay for these hashes at both ends. Only the administrator inserts
  * keys, so they have to spread well, but need not resist an attacker.
  */
-static inline u32 port_space_mix(u64 value, u32 seed)
+static __always_inline struct hlist_head *
+port_space_addr_chain(struct port_space_table *table, u32 realm,
+		      const struct in6_addr *addr)
 {
-	value = (value + seed) * GOLDEN_RATIO_64;
-	return (value ^ value >> 32) * GOLDEN_RATIO_64 >> 32;
+	u64 upper = get_unaligned_be64(&addr->s6_addr[0]) + realm;
+	u64 lower = get_unaligned_be64(&addr->s6_addr[8]);
+
+	return &table->by_addr[hash_64(upper * GOLDEN_RATIO_64 + lower,
+				       PORT_SPACE_HASH_BITS)];
 }
 
-static inline u32 port_space_addr_hash(const void *data, u32 len, u32 seed)
+/* A space's two families never share a chain. Each is in the order of assignment. */
+static __always_inline struct hlist_head *
+port_space_tag_chain(struct port_space_table *table, u64 tag, bool ipv4)
 {
-	const struct port_space_name *key = data;
-	const u64 *halves = data;
-
-	return port_space_mix((get_unaligned(&halves[0]) + key->realm) *
-			      GOLDEN_RATIO_64 + get_unaligned(&halves[1]), seed);
+	return &table->by_tag[ipv4][hash_32(tag, PORT_SPACE_HASH_BITS - 1)];
 }
 
-static inline u32 port_space_tag_hash(const void *key, u32 len, u32 seed)
+static __always_inline struct port_space_addr *
+port_space_find(struct port_space_table *table, u32 realm,
+		const struct in6_addr *addr)
 {
-	return port_space_mix(*(const u64 *)key, seed);
+	struct port_space_addr *entry;
+
+	hlist_for_each_entry_rcu(entry, port_space_addr_chain(table, realm, addr),
+				 addr_node, lockdep_is_held(&port_space_mutex))
+		if (ipv6_addr_equal(&entry->addr, addr) &&
+		    port_space_realm(entry->tag) == realm)
+			return entry;
+	return NULL;
 }
-
-static inline int port_space_addr_cmp(struct rhashtable_compare_arg *arg,
-				      const void *obj)
-{
-	const struct port_space_name *key = arg->key;
-	const struct port_space_addr *entry = obj;
-
-	return !ipv6_addr_equal(&entry->key.addr, &key->addr) ||
-	       entry->key.realm != key->realm;
-}
-
-static inline int port_space_tag_cmp(struct rhashtable_compare_arg *arg,
-				     const void *obj)
-{
-	const struct port_space_addr *entry = obj;
-
-	return entry->tag != *(const u64 *)arg->key;
-}
-
-static const struct rhashtable_params port_space_by_addr = {
-	.head_offset = offsetof(struct port_space_addr, addr_node),
-	.key_offset = offsetof(struct port_space_addr, key),
-	.key_len = sizeof(struct port_space_name),
-	.hashfn = port_space_addr_hash,
-	.obj_cmpfn = port_space_addr_cmp,
-	.automatic_shrinking = true,
-};
-
-static const struct rhashtable_params port_space_by_tag = {
-	.head_offset = offsetof(struct port_space_addr, tag_node),
-	.key_offset = offsetof(struct port_space_addr, tag),
-	.key_len = sizeof(u64),
-	.hashfn = port_space_tag_hash,
-	.obj_cmpfn = port_space_tag_cmp,
-	.automatic_shrinking = true,
-};
 
 /* May sockets and addresses have @tag? A realm alone is only for packets. */
 static inline bool port_space_tag_is_valid(u64 tag)
@@ -117,6 +90,18 @@ static inline bool port_space_range_has(const struct port_space_range *range,
 					const struct in6_addr *addr)
 {
 	return !ipv6_masked_addr_cmp(&range->prefix, &range->mask, addr);
+}
+
+static __always_inline struct port_space_range *
+port_space_range_of(struct port_space_table *table, const struct in6_addr *addr)
+{
+	struct port_space_range *range;
+
+	list_for_each_entry_rcu(range, &table->ranges, node,
+				lockdep_is_held(&port_space_mutex))
+		if (port_space_range_has(range, addr))
+			return range;
+	return NULL;
 }
 
 #endif /* _NET_CORE_PORT_SPACE_TABLE_H */

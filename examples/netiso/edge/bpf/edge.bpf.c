@@ -1,52 +1,14 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 /*
- * The edge's programs. All of the host's traffic runs them, so each starts with a test that lets a
- * packet go after a few instructions. A test may send too much on to translate(), never too little.
+ * The edge's programs. The kernel runs them at the border of its port spaces: for pods' packets
+ * that leave by a link, and for those with a claimed port or an address that needs translating.
  */
 #include "edge/bpf/translate.h"
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
-#define MAX_LINK_HEADER 64
-
-struct glance {
-	const __be32 *dst;
-	__be16 sport;
-	__be16 dport;
-};
-
-/* False unless this is a whole TCP or UDP packet with plain headers that are in reach. */
-static __always_inline bool take_glance(struct __sk_buff *skb, __u64 offset, bool is4,
-					struct glance *glance)
-{
-	void *start = (void *)(long)skb->data + offset, *end = (void *)(long)skb->data_end;
-	const struct ipv6hdr *v6 = start;
-	const struct iphdr *v4 = start;
-	const __be16 *ports = start + (is4 ? sizeof(*v4) : sizeof(*v6));
-	__u8 protocol;
-
-	if ((void *)(ports + 2) > end)
-		return false;
-	if (is4 && (*(__u8 *)v4 != 0x45 ||
-		    v4->frag_off & bpf_htons(IP4_MORE_FRAGMENTS | IP4_FRAGMENT_OFFSET)))
-		return false;
-	protocol = is4 ? v4->protocol : v6->nexthdr;
-	glance->dst = is4 ? &v4->daddr : v6->daddr.s6_addr32;
-	glance->sport = ports[0];
-	glance->dport = ports[1];
-	return protocol == IPPROTO_TCP || protocol == IPPROTO_UDP;
-}
-
-static __always_inline bool is_translated_port(__be16 port)
-{
-	return bpf_ntohs(port) >= EDGE_FIRST_PORT;
-}
-
-static __always_inline bool is_for_host_alone(const struct glance *glance, bool is4)
-{
-	return !is_translated_port(glance->dport) && !watched[glance->dport] &&
-	       (glance->dst[0] & shortcuts[!is4].cover_mask) != shortcuts[!is4].cover;
-}
+extern int bpf_port_space_set_border(__u32 side, int program_fd) __ksym;
+extern int bpf_port_space_claim_ports(__u32 first, __u32 last, __u32 sides) __ksym;
 
 static __always_inline bool is_for_own_loopback(const __be32 *dst, bool is4)
 {
@@ -64,62 +26,37 @@ static __always_inline bool is_for_neighbour(const __be32 *dst, bool is4)
 	return !outside && dst[is4 ? 0 : 3] != family->gateway.s6_addr32[3];
 }
 
-static __always_inline bool arrives_untouched(struct __sk_buff *skb, bool is4)
+/* Pods often call each other on a port that one of them has published, or on port 53. */
+static __always_inline bool stays_among_pods(struct __sk_buff *skb, bool is4)
 {
-	__u64 offset = network_offset(skb);
-	struct glance glance;
+	void *start = (void *)(long)skb->data + ETH_HLEN, *end = (void *)(long)skb->data_end;
+	const struct ipv6hdr *v6 = start;
+	const struct iphdr *v4 = start;
+	const __be16 *ports = start + (is4 ? sizeof(*v4) : sizeof(*v6));
+	const __be32 *dst = is4 ? &v4->daddr : v6->daddr.s6_addr32;
+	__u8 protocol;
 
-	barrier_var(offset);
-	return offset <= MAX_LINK_HEADER && take_glance(skb, offset, is4, &glance) &&
-	       is_for_host_alone(&glance, is4);
-}
-
-static __always_inline bool leaves_untouched(struct __sk_buff *skb, bool is4)
-{
-	__u64 offset = network_offset(skb);
-	struct glance glance;
-
-	barrier_var(offset);
-	return offset <= MAX_LINK_HEADER && take_glance(skb, offset, is4, &glance) &&
-	       !is_translated_port(glance.sport);
-}
-
-static __always_inline bool loops_untouched(struct __sk_buff *skb, bool is4)
-{
-	__u64 space = kernel_skb(skb)->port_space;
-	struct glance glance;
-
-	if (!take_glance(skb, ETH_HLEN, is4, &glance))
+	if (!kernel_skb(skb)->port_space || (void *)(ports + 2) > end)
 		return false;
-	if (!space)
-		return is_for_host_alone(&glance, is4);
-	if (is_translated_port(glance.dport))
+	if (is4 && (*(__u8 *)v4 != 0x45 ||
+		    v4->frag_off & bpf_htons(IP4_MORE_FRAGMENTS | IP4_FRAGMENT_OFFSET)))
 		return false;
-	if (!(space >> 32) && !watched[glance.dport] && glance.dport != bpf_htons(DNS_PORT))
-		return true;
-	return is_for_neighbour(glance.dst, is4) || is_for_own_loopback(glance.dst, is4);
+	protocol = is4 ? v4->protocol : v6->nexthdr;
+	if ((protocol != IPPROTO_TCP && protocol != IPPROTO_UDP) ||
+	    bpf_ntohs(ports[1]) >= EDGE_FIRST_PORT)
+		return false;
+	return is_for_neighbour(dst, is4) || is_for_own_loopback(dst, is4);
 }
 
 SEC("tc")
 int edge_leaving(struct __sk_buff *skb)
 {
-	__u32 protocol = skb->protocol;
-
-	if (!kernel_skb(skb)->port_space &&
-	    (protocol == bpf_htons(ETH_P_IP) ?
-		     leaves_untouched(skb, true) :
-		     protocol != bpf_htons(ETH_P_IPV6) || leaves_untouched(skb, false)))
-		return VERDICT_NEXT;
-	return translate(skb, EDGE_LEAVING);
-}
-
-/*
- * On the link for pods' multicast, which leads nowhere. The sender's pod has its copy by now, and a
- * tenant's packet that kept its tag would fail the send.
- */
-SEC("tc")
-int edge_groups(struct __sk_buff *skb)
-{
+	if (skb->ifindex != node.link_index)
+		return translate(skb, EDGE_LEAVING);
+	/*
+	 * This link, for pods' multicast, leads nowhere. The sender's pod has its copy by now, and a
+	 * tenant's packet that kept its tag would fail the send.
+	 */
 	bpf_skb_set_port_space(skb, 0);
 	return VERDICT_NEXT;
 }
@@ -127,12 +64,6 @@ int edge_groups(struct __sk_buff *skb)
 SEC("tc")
 int edge_arriving(struct __sk_buff *skb)
 {
-	__u32 protocol = skb->protocol;
-
-	if (protocol == bpf_htons(ETH_P_IP) ?
-		    arrives_untouched(skb, true) :
-		    protocol != bpf_htons(ETH_P_IPV6) || arrives_untouched(skb, false))
-		return VERDICT_NEXT;
 	return translate(skb, EDGE_ARRIVING);
 }
 
@@ -140,13 +71,51 @@ int edge_arriving(struct __sk_buff *skb)
 SEC("tc")
 int edge_local(struct __sk_buff *skb)
 {
-	__u32 protocol = skb->protocol;
-
-	if (protocol == bpf_htons(ETH_P_IP) ?
-		    loops_untouched(skb, true) :
-		    protocol != bpf_htons(ETH_P_IPV6) || loops_untouched(skb, false))
+	if (skb->protocol == bpf_htons(ETH_P_IP) ? stays_among_pods(skb, true) :
+						   stays_among_pods(skb, false))
 		return VERDICT_NEXT;
 	return translate(skb, EDGE_LOCAL);
+}
+
+static __always_inline int claim_own_ports(enum border_side side)
+{
+	return bpf_port_space_claim_ports(EDGE_FIRST_PORT, PORT_COUNT - 1, 1 << side);
+}
+
+/* Packets on lo are looked at only from the first such claim, or the first tenant. */
+static __always_inline int claim_for_local_callers(__u16 port)
+{
+	return claim_own_ports(BORDER_LOOPING) ?:
+		       bpf_port_space_claim_ports(port, port, 1 << BORDER_LOOPING);
+}
+
+static __always_inline int set_border(__u32 side, int program_fd)
+{
+	int err = side == BORDER_LOOPING ? 0 : claim_own_ports(side & 1);
+
+	return err ?: bpf_port_space_set_border(side, program_fd);
+}
+
+static __always_inline int publish(struct edge_request *request)
+{
+	__u16 port = bpf_ntohs(request->publish.key.port);
+	int err = claim_for_local_callers(port) ?:
+			  bpf_port_space_claim_ports(port, port, 1 << BORDER_ARRIVING);
+
+	if (err)
+		return err;
+	watched[request->publish.key.port] = true;
+	return (int)bpf_map_update_elem(&publications, &request->publish.key,
+					&request->publish.value, BPF_ANY);
+}
+
+static __always_inline int set_resolvers(const struct in6_addr *wanted)
+{
+	resolvers[0] = wanted[0];
+	resolvers[1] = wanted[1];
+	if (!ip_is_loopback(&resolvers[0]) && !ip_is_loopback(&resolvers[1]))
+		return 0;
+	return claim_for_local_callers(DNS_PORT);
 }
 
 static __always_inline int sweep_flow(struct edge_request *request)
@@ -170,18 +139,16 @@ __noinline int serve_edge_request(struct edge_request *request)
 		return -EPROTO;
 	switch (request->operation) {
 	case EDGE_PUBLISH:
-		watched[request->publish.key.port] = true;
-		return (int)bpf_map_update_elem(&publications, &request->publish.key,
-						&request->publish.value, BPF_ANY);
+		return publish(request);
 	case EDGE_SWEEP_FLOW:
 		return sweep_flow(request);
 	case EDGE_SET_RESOLVERS:
-		resolvers[0] = request->resolvers[0];
-		resolvers[1] = request->resolvers[1];
-		return 0;
+		return set_resolvers(request->resolvers);
 	case EDGE_GET_STATUS:
 		request->status = status;
 		return 0;
+	case EDGE_SET_BORDER:
+		return set_border(request->border.side, request->border.program_fd);
 	default:
 		return -EINVAL;
 	}

@@ -19,6 +19,10 @@ struct {
 
 struct edge_status status;
 
+/* How many entries each pod has, by its tag. Two pods that share a count share a limit. */
+#define SHARES 65536
+__s32 shares[SHARES];
+
 #define SECOND 1000000000LL
 #define UNANSWERED_LIFE (30 * SECOND)
 #define DATAGRAM_LIFE (180 * SECOND)
@@ -137,10 +141,24 @@ static __always_inline bool claim(struct flow *flow, const struct flow_key *key)
 	return false;
 }
 
-static __always_inline void delete_direction(const struct flow_key *key)
+/* A flow counts against its caller or, if that is no pod, its callee. */
+static __always_inline __s32 *share_of(const struct flow *flow)
 {
+	return &shares[bounded(flow->pods[0] ?: flow->pods[1], SHARES)];
+}
+
+static __always_inline void count_entries(__s32 *share, int change)
+{
+	__sync_fetch_and_add(&status.entries, change);
+	__sync_fetch_and_add(share, change);
+}
+
+static __always_inline void delete_direction(const struct flow_key *key, const struct flow *flow)
+{
+	__s32 *share = share_of(flow);
+
 	if (!bpf_map_delete_elem(&flows, key))
-		__sync_fetch_and_add(&status.entries, -1);
+		count_entries(share, -1);
 }
 
 static __always_inline long add_direction(const struct flow_key *key, const struct flow *flow)
@@ -148,7 +166,7 @@ static __always_inline long add_direction(const struct flow_key *key, const stru
 	long err = bpf_map_update_elem(&flows, key, flow, BPF_NOEXIST);
 
 	if (!err)
-		__sync_fetch_and_add(&status.entries, 1);
+		count_entries(share_of(flow), 1);
 	return err;
 }
 
@@ -178,9 +196,9 @@ __noinline int retire_flow(struct flow_key *key, __u32 occasion)
 	}
 
 	if (flow_is_over(key, a, b, occasion)) {
-		delete_direction(key);
+		delete_direction(key, a);
 		if (b)
-			delete_direction(&other);
+			delete_direction(&other, b);
 		return true;
 	}
 	a->claimed = 0;

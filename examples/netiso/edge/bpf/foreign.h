@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
 /*
- * Conversations of others that use the edge's ports. Netfilter's masquerade can choose one with no
- * socket to show for it. Their answers must never reach a pod, so each of their packets on its way
- * out removes any flow that has the port, and flows keep off the ports that they were seen on.
+ * Conversations of others that use the edge's ports. Netfilter's NAT keeps off those, unless a rule
+ * leaves it no choice or the connection is older than the edge. Their answers must never reach a pod,
+ * so each of their packets on its way out removes any flow that has the port, and flows keep off the
+ * ports that they were seen on.
  */
 #ifndef NETISO_EDGE_BPF_FOREIGN_H
 #define NETISO_EDGE_BPF_FOREIGN_H

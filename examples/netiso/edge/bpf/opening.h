@@ -117,7 +117,7 @@ __noinline int count_shortage(struct transit *t, int err)
 		       "a flow was dropped at the limit of translated flows to one address and port");
 	else
 		notice(pod, "flows-full",
-		       "a flow was dropped at the node's limit of translated flows");
+		       "a flow was dropped at the pod's share of the node's translated flows");
 	__sync_fetch_and_add(&shortage->count, 1);
 	shortage->last = t->now;
 	return err;
@@ -155,6 +155,12 @@ __noinline int enter_flow(struct __sk_buff *skb, struct transit *t)
 	return count_shortage(t, (int)err);
 }
 
+/* A pod gets no more than it leaves free, so whatever some take, there is room for the rest. */
+static __always_inline __s64 room_for(const struct flow *flow)
+{
+	return 2 * EDGE_MAX_FLOWS - (__s64)status.entries - *share_of(flow);
+}
+
 /* Returns a ruling. After TRANSLATE, t->key has a flow. */
 static __always_inline int open_flow(struct __sk_buff *skb, struct transit *t)
 {
@@ -170,8 +176,12 @@ static __always_inline int open_flow(struct __sk_buff *skb, struct transit *t)
 		ruling = rule_on_local(skb, t);
 	if (ruling != TRANSLATE)
 		return ruling;
-	if (status.entries >= CROWDED)
+	if (room_for(&t->flow) <= LITTLE_ROOM)
 		prune_flows(t->now);
+	if (room_for(&t->flow) <= 0) {
+		count_shortage(t, -E2BIG);
+		return REFUSE;
+	}
 	return enter_flow(skb, t) ? REFUSE : TRANSLATE;
 }
 

@@ -5,7 +5,7 @@
 
 #include "edge/bpf/flows.h"
 
-#define CROWDED (2 * EDGE_MAX_FLOWS / 8 * 7)
+#define LITTLE_ROOM (2 * EDGE_MAX_FLOWS / 8)
 
 /* A packet waits for a pass, so each is bounded, and they take turns with a pause between. */
 #define JUDGED_IN_A_PASS 4096

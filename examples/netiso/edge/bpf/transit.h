@@ -39,12 +39,6 @@ __u8 watched[PORT_COUNT];
 /* The host's resolvers that are on its loopback. */
 struct in6_addr resolvers[2];
 
-struct net_device {
-	struct {
-		struct net *net;
-	} __attribute__((preserve_access_index)) nd_net;
-} __attribute__((preserve_access_index));
-
 extern int bpf_skb_netns_source(struct __sk_buff *skb, const struct in6_addr *destination,
 				void *source, __u32 size) __ksym;
 extern bool bpf_skb_netns_has_addr(struct __sk_buff *skb, const struct in6_addr *ip) __ksym;

@@ -187,7 +187,6 @@ static __always_inline int judge_packet(struct __sk_buff *skb, struct transit *t
 	}
 	if (t->key.side == EDGE_LEAVING && is_for_group(skb, packet))
 		return REFUSE;
-	/* A bridge shows its ports' frames here first, and those that are the host's again. */
 	if (t->key.side == EDGE_ARRIVING && (t->space || skb->pkt_type != PACKET_HOST))
 		return LEAVE;
 	if (t->key.side == EDGE_LOCAL && t->space &&
@@ -212,9 +211,7 @@ __noinline int translate(struct __sk_buff *skb, __u32 side)
 	struct transit *t = bpf_map_lookup_elem(&transits, &zero);
 	int ruling;
 
-	/* A device that moves to another namespace takes its programs along. */
-	if (!t || kernel->dev->nd_net.net->net_cookie != node.netns_cookie ||
-	    packet_parse(skb, &t->packet))
+	if (!t || packet_parse(skb, &t->packet))
 		return VERDICT_NEXT;
 	t->space = kernel->port_space;
 	t->now = bpf_ktime_get_coarse_ns();

@@ -2,6 +2,8 @@
 """Running netiso as a user does."""
 
 import json
+import os
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -72,3 +74,8 @@ def agent_pid():
         if file.endswith(f":{inode}") and (first, last) == ("0", "0"):
             return int(pid)
     return None
+
+
+def kill_agent():
+    os.kill(agent_pid(), signal.SIGKILL)
+    wait_until(lambda: not agent_pid())

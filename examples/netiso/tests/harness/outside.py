@@ -10,6 +10,7 @@ import subprocess
 from pathlib import Path
 from socket import AF_INET, AF_INET6, SOCK_STREAM
 
+from harness.bpf import run_program
 from harness.command import PINS, wait_until
 from harness.place import Place
 from harness.worlds import LINK, NODE, UNPRIVILEGED, World, configure
@@ -79,9 +80,12 @@ def router_beside(host):
             configure(host, "ip link del uplink")
 
 
-def await_edge(device):
-    link = PINS.with_name("netiso-edge-links") / f"edge_leaving-{socket.if_nametoindex(device)}"
-    wait_until(link.exists)
+def remove_border():
+    """As only another user of the kernel's port spaces could."""
+    format_, set_border, no_program = 1, 5, -1
+    for side in range(3):
+        request = struct.pack("IIIi", format_, set_border, side, no_program)
+        run_program(EDGE_MAPS.with_name("progs") / "edge_control", request)
 
 
 def world_of(host, client, web, router):
@@ -106,7 +110,6 @@ def pods(tenant):
         pod("web", f"--tenant={tenant}", *ports) as web,
         router_beside(host) as router,
     ):
-        await_edge("uplink")
         world = world_of(host, client, web, router)
         world.close_sockets()
         yield world

@@ -17,7 +17,6 @@ from harness.policies import NODE, Guarded
 @pytest.fixture(scope="module")
 def router(node):
     with Place("host", (), NODE) as host, outside.router_beside(host) as beside:
-        outside.await_edge("uplink")
         yield beside
 
 

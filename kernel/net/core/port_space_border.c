@@ -1,0 +1,257 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The border of a namespace's port spaces: programs that translate packets on
+ * any device. The namespace's own traffic is let past after a few tests.
+ */
+
+#include <linux/bpf.h>
+#include <linux/filter.h>
+#include <linux/ip.h>
+#include <linux/nospec.h>
+#include <linux/seq_file.h>
+#include <net/ip.h>
+#include <net/pkt_cls.h>
+#include <net/port_space.h>
+#include <net/tcx.h>
+
+#include "port_space_table.h"
+
+#define PORT_SPACE_ALL_SIDES (BIT(PORT_SPACE_NR_SIDES) - 1)
+
+static const char *const side_names[] = {
+	[PORT_SPACE_ARRIVING] = "arriving",
+	[PORT_SPACE_LEAVING] = "leaving",
+	[PORT_SPACE_LOOPING] = "looping",
+};
+
+struct port_pair {
+	__be16 source;
+	__be16 dest;
+};
+
+static __always_inline bool is_claimed(const struct port_space_table *table,
+				       __be16 port, enum port_space_side side)
+{
+	return READ_ONCE(table->ports[(__force u16)port]) & BIT(side);
+}
+
+/* NULL unless @skb is a whole TCP or UDP packet whose plain headers are in reach. */
+static __always_inline const struct port_pair *
+plain_ports(const struct sk_buff *skb, bool ipv4)
+{
+	const struct port_pair *ports;
+	u8 protocol;
+
+	ports = (const void *)skb_network_header(skb) +
+		(ipv4 ? sizeof(struct iphdr) : sizeof(struct ipv6hdr));
+	if ((const u8 *)(ports + 1) > skb_tail_pointer(skb))
+		return NULL;
+	if (ipv4 && (ip_hdr(skb)->ihl != 5 || ip_is_fragment(ip_hdr(skb))))
+		return NULL;
+
+	protocol = ipv4 ? ip_hdr(skb)->protocol : ipv6_hdr(skb)->nexthdr;
+	return protocol == IPPROTO_TCP || protocol == IPPROTO_UDP ? ports : NULL;
+}
+
+static __always_inline bool has_no_owner(const struct sk_buff *skb, bool ipv4)
+{
+	const struct net *net = dev_net(skb->dev);
+	u64 origin = skb->port_space;
+
+	if (ipv4)
+		return !ipv4_is_loopback(ip_hdr(skb)->daddr) &&
+		       port_space_owner4(net, origin, ip_hdr(skb)->daddr) ==
+		       PORT_SPACE_NONE;
+	return !ipv6_addr_loopback(&ipv6_hdr(skb)->daddr) &&
+	       port_space_owner6(net, origin, &ipv6_hdr(skb)->daddr) ==
+	       PORT_SPACE_NONE;
+}
+
+/* May say yes to too much, but never to too little. */
+static __always_inline bool concerns_family(const struct port_space_table *table,
+					    const struct sk_buff *skb,
+					    enum port_space_side side, bool ipv4)
+{
+	const struct port_pair *ports = plain_ports(skb, ipv4);
+
+	if (unlikely(!ports))
+		return true;
+	if (side == PORT_SPACE_LEAVING)
+		return is_claimed(table, ports->source, side);
+	if (is_claimed(table, ports->dest, side))
+		return true;
+	if (side == PORT_SPACE_LOOPING)
+		return has_no_owner(skb, ipv4);
+	return port_space_covers(table, ipv4, ipv4 ? ip_hdr(skb)->daddr :
+				 ipv6_hdr(skb)->daddr.s6_addr32[0]);
+}
+
+static __always_inline bool concerns(const struct port_space_table *table,
+				     const struct sk_buff *skb,
+				     enum port_space_side side)
+{
+	if (likely(skb->protocol == htons(ETH_P_IP)))
+		return concerns_family(table, skb, side, true);
+	return skb->protocol == htons(ETH_P_IPV6) &&
+	       concerns_family(table, skb, side, false);
+}
+
+/* @skb starts at its link header. Returns whether it may go on. */
+static noinline bool run_border(const struct port_space_table *table,
+				struct sk_buff *skb, enum port_space_side side)
+{
+	const struct bpf_prog *prog = rcu_dereference_bh(table->border[side]);
+	struct bpf_net_context __net_ctx, *net_ctx;
+	int verdict;
+
+	if (!prog)
+		return true;
+
+	net_ctx = bpf_net_ctx_set(&__net_ctx);
+	bpf_compute_data_pointers(skb);
+	verdict = bpf_prog_run(prog, skb);
+	bpf_net_ctx_clear(net_ctx);
+	return verdict == TCX_NEXT || verdict == TCX_PASS;
+}
+
+bool __port_space_watches_arrival(const struct port_space_table *table,
+				  const struct sk_buff *skb)
+{
+	return concerns(table, skb, PORT_SPACE_ARRIVING);
+}
+
+bool port_space_arrive(struct sk_buff *skb)
+{
+	const struct port_space_table *table = port_space_table(dev_net(skb->dev));
+	bool pass;
+
+	if (!table)
+		return true;
+
+	qdisc_skb_cb(skb)->pkt_len = skb->len;
+	tcx_set_ingress(skb, true);
+	__skb_push(skb, skb->mac_len);
+	pass = run_border(table, skb, PORT_SPACE_ARRIVING);
+	__skb_pull(skb, skb->mac_len);
+	return pass;
+}
+
+int __port_space_leave(struct sk_buff *skb)
+{
+	const struct port_space_table *table = port_space_table(dev_net(skb->dev));
+
+	if (table &&
+	    (skb->port_space || concerns(table, skb, PORT_SPACE_LEAVING)) &&
+	    !run_border(table, skb, PORT_SPACE_LEAVING))
+		return NET_XMIT_DROP;
+
+	/* A link knows no realms: its other end would take these addresses for realm 0's. */
+	return port_space_realm(skb->port_space) ? -ENETUNREACH : 0;
+}
+
+int __port_space_loop(const struct port_space_table *table, struct sk_buff *skb)
+{
+	if (likely(!concerns(table, skb, PORT_SPACE_LOOPING)) ||
+	    run_border(table, skb, PORT_SPACE_LOOPING))
+		return 0;
+	return NET_XMIT_DROP;
+}
+
+/* Should source NAT keep off @port? */
+bool __port_space_claims_source(const struct net *net, __be16 port)
+{
+	const struct port_space_table *table;
+
+	guard(rcu)();
+
+	table = port_space_table(net);
+	return table && is_claimed(table, port, PORT_SPACE_LEAVING);
+}
+EXPORT_SYMBOL_GPL(__port_space_claims_source);
+
+/* The border goes with the last range, so it cannot come before the first. */
+static struct port_space_table *table_in_use(const struct net *net)
+{
+	struct port_space_table *table = port_space_table_of(net);
+
+	return table && !list_empty(&table->ranges) ? table : NULL;
+}
+
+static void replace_prog(struct port_space_table *table, u32 side,
+			 struct bpf_prog *prog)
+{
+	prog = rcu_replace_pointer(table->border[side], prog,
+				   lockdep_is_held(&port_space_mutex));
+	if (prog)
+		bpf_prog_put(prog);
+}
+
+int port_space_set_border(struct net *net, u32 side, int prog_fd)
+{
+	struct port_space_table *table;
+	struct bpf_prog *prog = NULL;
+
+	if (side >= PORT_SPACE_NR_SIDES)
+		return -EINVAL;
+
+	guard(mutex)(&port_space_mutex);
+
+	table = table_in_use(net);
+	if (!table)
+		return -ENODEV;
+	if (prog_fd != -1) {
+		prog = bpf_prog_get_type(prog_fd, BPF_PROG_TYPE_SCHED_CLS);
+		if (IS_ERR(prog))
+			return PTR_ERR(prog);
+	}
+	replace_prog(table, array_index_nospec(side, PORT_SPACE_NR_SIDES), prog);
+	return 0;
+}
+
+int port_space_claim_ports(struct net *net, u32 first, u32 last, u32 sides,
+			   bool claim)
+{
+	struct port_space_table *table;
+
+	if (first > last || last > U16_MAX || !sides ||
+	    sides & ~PORT_SPACE_ALL_SIDES)
+		return -EINVAL;
+
+	guard(mutex)(&port_space_mutex);
+
+	table = table_in_use(net);
+	if (!table)
+		return -ENODEV;
+
+	for (u32 port = first; port <= last; port++) {
+		u8 *bits = &table->ports[(__force u16)htons(port)];
+
+		WRITE_ONCE(*bits, claim ? *bits | sides : *bits & ~sides);
+	}
+	if (claim && sides & BIT(PORT_SPACE_LOOPING))
+		WRITE_ONCE(table->watch_loopback, true);
+	return 0;
+}
+
+void port_space_border_clear(struct port_space_table *table)
+{
+	WRITE_ONCE(table->watch_loopback, false);
+	for (u32 side = 0; side < PORT_SPACE_NR_SIDES; side++)
+		replace_prog(table, side, NULL);
+	for (u32 port = 0; port <= U16_MAX; port++)
+		WRITE_ONCE(table->ports[port], 0);
+}
+
+void port_space_border_show(struct seq_file *seq,
+			    const struct port_space_table *table)
+{
+	for (u32 side = 0; side < PORT_SPACE_NR_SIDES; side++) {
+		const struct bpf_prog *prog;
+
+		prog = rcu_dereference_protected(table->border[side],
+						 lockdep_is_held(&port_space_mutex));
+		if (prog)
+			seq_printf(seq, "border %s %u\n", side_names[side],
+				   prog->aux->id);
+	}
+}
