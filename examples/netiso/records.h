@@ -22,6 +22,9 @@
 #define NETISO_MAX_HOSTNAME 64
 #define NETISO_MAX_REALM 65535 /* conntrack has no more zones */
 
+/* No pod has this tag. It marks a packet that the cluster has admitted from another node. */
+#define NETISO_PEER_TAG 0xfffffffe
+
 /* Everywhere, IPv4 is held as ::ffff:a.b.c.d, and its prefix lengths count those 96 bits. */
 #define NETISO_MAPPED_BITS 96
 

@@ -25,7 +25,7 @@ struct {
 	__type(value, struct counters);
 } counters SEC(".maps");
 
-#define LAST_TAG 0xfffffffe
+#define LAST_TAG (NETISO_PEER_TAG - 1)
 
 static __always_inline struct counters *node_counters(void)
 {
