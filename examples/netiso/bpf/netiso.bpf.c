@@ -10,6 +10,7 @@
 #include "lookups.h"
 #include "netlink.h"
 #include "options.h"
+#include "services.h"
 #include "sockets.h"
 #include "wall.h"
 

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
+/* Lets the host's destination NAT, such as kube-proxy's, lead from a link to a tenant's pod. */
+#ifndef NETISO_BPF_SERVICES_H
+#define NETISO_BPF_SERVICES_H
+
+#include "pods.h"
+#include "realms.h"
+#include <bpf/bpf_tracing.h>
+
+/* Nothing translates the address on this road, so it has to be its own backing. */
+SEC("fmod_ret/bpf_port_space_nat_realm")
+int BPF_PROG(name_realm, struct net *net, const struct in6_addr *address)
+{
+	struct netiso_counterpart *inner;
+	struct in6_addr ip;
+
+	if (net->net_cookie != node.netns_cookie || bpf_probe_read_kernel(&ip, sizeof(ip), address))
+		return 0;
+	inner = counterpart_of(&ip, 0);
+	return inner && ip_equal(&inner->ip, &ip) ? (int)(inner->space >> 32) : 0;
+}
+
+#endif /* NETISO_BPF_SERVICES_H */
