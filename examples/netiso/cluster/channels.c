@@ -67,7 +67,7 @@ static struct cluster_channel rewriting(const struct session *session,
 {
 	const struct cluster_flow *flow = &channel->flow;
 	struct in6_addr pods[] = { flow->local, flow->remote };
-	struct in6_addr nodes[] = { session->channels.self->ip, session->ip };
+	struct in6_addr nodes[] = { session->channels.self->ip, session->promise.peer };
 	const struct in6_addr *from = outbound ? pods : nodes, *to = outbound ? nodes : pods;
 	__be16 before = outbound ? flow->port : channel->label;
 	__be16 after = outbound ? channel->label : flow->port;
@@ -87,7 +87,8 @@ static struct cluster_channel rewriting(const struct session *session,
 
 static struct cluster_label label_of(const struct session *session, const struct channel *channel)
 {
-	return (struct cluster_label){ session->ip, channel->label, channel->flow.serving };
+	return (struct cluster_label){ session->promise.peer, channel->label,
+				       channel->flow.serving };
 }
 
 static int start_receiving(const struct session *session, const struct channel *channel)
@@ -235,7 +236,7 @@ static struct channel **free_label(struct session *session)
 
 bool channels_ready(const struct session *session)
 {
-	return session->deadline && cluster_now() > session->greeted + REST_NS;
+	return session->promise.deadline && cluster_now() > session->greeted + REST_NS;
 }
 
 void channels_offer(struct session *session, const struct cluster_flow *flow, bool planned)

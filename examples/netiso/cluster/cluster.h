@@ -10,7 +10,7 @@
  * the cluster's. Joining replaces them with the node's own, and rejoining checks and drops them.
  */
 int cluster_join(struct state *wanted);
-int cluster_rejoin(struct state *wanted);
+int cluster_rejoin(int state_fd, struct state *wanted);
 
 /* The MTU between pods on different nodes, or 0. */
 unsigned int cluster_pod_mtu(void);
@@ -21,7 +21,10 @@ void cluster_ranges(struct netiso_range ranges[2]);
 /* Then this, once the node's ranges are local and the core's programs are pinned. */
 int cluster_set_up(const struct state *state);
 
-/* Leaves the cluster, and undoes whatever is left of a set-up. A silent store does not stop it. */
+/*
+ * Leaves the cluster, and undoes whatever is left of a set-up. The agent must have ended. A silent
+ * store does not stop it, and a silent peer delays it by half a minute.
+ */
 int cluster_tear_down(void);
 
 /* The agent's duty. */

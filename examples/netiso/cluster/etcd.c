@@ -1,260 +1,207 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
-/*
- * The store in etcd. A node's record lies under the name of its first range, so that one
- * transaction both claims the ranges and publishes the node.
- */
+/* The store in etcd. */
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "cluster/gateway.h"
+#include "cluster/etcd_roll_call.h"
 #include "cluster/layout.h"
 #include "cluster/store.h"
 #include "command/fail.h"
 #include "pod/address.h"
 
-#define PREFIX "/netiso/nodes/"
-#define PAST_PREFIX "/netiso/nodes0"
-#define MAX_KEY 256
-
-/* A node's pods outlive its agent, so its ranges must outlast any outage that gets attention. */
-#define LEASE_SECONDS 86400
-
 /* Each lost race means that another node has joined. */
 #define MAX_RACES 100
+
+/*
+ * How long a roll call waits, which is longer than a live agent takes to find etcd again. Where
+ * etcd lists other nodes, one of them should answer, and so it waits several times as long.
+ */
+#define DEFAULT_PATIENCE 20
+#define PATIENCE_FOR_OTHERS 3
 
 struct etcd {
 	struct store store;
 	struct gateway gateway;
 	struct layout layout;
+	int patience;
 	const struct store_listener *listener;
 	/* How far changes were reported, or 0 if the next follow() must list. */
 	long long revision;
 	char history[32]; /* the id of the etcd cluster that the revision belongs to */
 	/* The latest write that was seen. A store that was restored from before it lacks it. */
-	char witness[MAX_KEY];
+	char witness[ETCD_MAX_KEY];
 	long long witness_revision;
-	bool doubtful; /* a request has failed since */
+	unsigned int population; /* about how many agents there are */
+	bool listed;
+	bool called; /* this agent is to answer a roll call */
 	int watch_error;
-};
-
-struct entry {
-	char key[MAX_KEY];
-	long long revision; /* 0 if there is no such key */
-	long long lease;
-	const char *problem; /* or NULL, and the rest is valid */
-	struct member member;
 };
 
 #define refuse(etcd, err, ...) \
 	(snprintf((etcd)->store.error, sizeof((etcd)->store.error), __VA_ARGS__), err)
-
-static json_t *call(struct etcd *etcd, const char *method, json_t *request)
-{
-	json_t *answer = gateway_call(&etcd->gateway, method, request);
-
-	etcd->doubtful |= !answer;
-	return answer;
-}
-
-/* For when only success matters. */
-static int tell(struct etcd *etcd, const char *method, json_t *request)
-{
-	json_t *answer = call(etcd, method, request);
-	int err = answer ? 0 : -EIO;
-
-	json_decref(answer);
-	return err;
-}
-
-static void read_entry(const json_t *pair, struct entry *entry)
-{
-	char text[4096];
-	json_t *record;
-
-	gateway_decode(json_object_get(pair, "key"), entry->key, sizeof(entry->key));
-	gateway_decode(json_object_get(pair, "value"), text, sizeof(text));
-	entry->revision = gateway_number(pair, "mod_revision");
-	entry->lease = gateway_number(pair, "lease");
-	record = json_loads(text, 0, NULL);
-	entry->problem = member_from_json(record, &entry->member);
-	json_decref(record);
-}
-
-static int get(struct etcd *etcd, const char *key, struct entry *entry)
-{
-	json_t *answer = call(etcd, "kv/range", json_pack("{so}", "key", gateway_encode(key)));
-
-	if (!answer)
-		return -EIO;
-	read_entry(json_array_get(json_object_get(answer, "kvs"), 0), entry);
-	json_decref(answer);
-	snprintf(entry->key, sizeof(entry->key), "%s", key);
-	return 0;
-}
-
-static int get_own(struct etcd *etcd, const struct member *self, struct entry *entry)
-{
-	char key[MAX_KEY];
-
-	snprintf(key, sizeof(key), PREFIX "%s", range_format(&self->ranges[0]).text);
-	return get(etcd, key, entry);
-}
-
-static json_t *all_nodes(void)
-{
-	return json_pack("{so so}", "key", gateway_encode(PREFIX), "range_end",
-			 gateway_encode(PAST_PREFIX));
-}
 
 static bool is_own(const struct entry *entry, const struct member *self)
 {
 	return !entry->problem && IN6_ARE_ADDR_EQUAL(&entry->member.ip, &self->ip);
 }
 
-static bool has_left(const struct entry *entry)
+/* Makes @old say @member, under a fresh lease. -EAGAIN says that someone else was first. */
+static int replace(struct etcd *etcd, const struct entry *old, const struct member *member)
 {
-	return !entry->problem && entry->member.left;
-}
-
-/* Replaces @entry, under @lease. -EAGAIN says that someone else was first. */
-static int replace(struct etcd *etcd, const struct entry *entry, const struct member *member,
-		   long long lease)
-{
-	json_t *record = member_to_json(member), *answer;
-	char *text = json_dumps(record, JSON_COMPACT);
-	int err = -EIO;
-
-	answer = call(etcd, "kv/txn",
-		      json_pack("{s[{so ss so}] s[{s{so so so}}]}", "compare", "key",
-				gateway_encode(entry->key), "target", "MOD", "mod_revision",
-				json_sprintf("%lld", entry->revision), "success", "request_put",
-				"key", gateway_encode(entry->key), "value", gateway_encode(text),
-				"lease", json_sprintf("%lld", lease)));
-	if (json_is_true(json_object_get(answer, "succeeded")))
-		err = 0;
-	else if (answer)
-		err = refuse(etcd, -EAGAIN, "%s changed while it was being written", entry->key);
-	json_decref(answer);
-	json_decref(record);
-	free(text);
-	return err;
-}
-
-static json_t *name_lease(long long lease)
-{
-	return json_pack("{so}", "ID", json_sprintf("%lld", lease));
-}
-
-/* Renews *@lease, or replaces it if it has expired. */
-static int hold_lease(struct etcd *etcd, long long *lease)
-{
+	struct entry new = *old;
 	json_t *answer;
+	bool written;
 
-	if (*lease) {
-		bool alive;
-
-		answer = call(etcd, "lease/keepalive", name_lease(*lease));
-		if (!answer)
-			return -EIO;
-		alive = gateway_number(json_object_get(answer, "result"), "TTL") > 0;
-		json_decref(answer);
-		if (alive)
-			return 0;
-	}
-	answer = call(etcd, "lease/grant", json_pack("{si}", "TTL", LEASE_SECONDS));
-	*lease = gateway_number(answer, "ID");
+	/* Holds share their lease. */
+	if (old->held)
+		new.lease = 0;
+	if (entry_lease(&etcd->gateway, &new.lease))
+		return -EIO;
+	if (new.lease == old->lease && member_equal(&old->member, member))
+		return 0;
+	new.member = *member;
+	new.held = false;
+	answer = gateway_call(&etcd->gateway, "kv/txn", entry_replacement(&new));
+	if (!answer)
+		return -EIO;
+	written = json_is_true(json_object_get(answer, "succeeded"));
 	json_decref(answer);
-	return *lease ? 0 : -EIO;
+	if (written)
+		return 0;
+	if (new.lease != old->lease)
+		gateway_tell(&etcd->gateway, "lease/revoke",
+			     json_pack("{so}", "ID", json_sprintf("%lld", new.lease)));
+	return refuse(etcd, -EAGAIN, "%s changed while it was being written", old->key);
 }
 
 static int publish(struct etcd *etcd, const struct member *self)
 {
 	struct entry entry;
-	long long lease;
-	int err;
 
-	if (get_own(etcd, self, &entry))
+	entry_name(&entry, self);
+	if (entry_get(&etcd->gateway, &entry))
 		return -EIO;
-	if (entry.revision && !is_own(&entry, self) && !has_left(&entry))
+	if (entry.revision && !is_own(&entry, self) && !entry_has_left(&entry))
 		return refuse(etcd, -EADDRINUSE, "%s is now leased to %s",
 			      range_format(&self->ranges[0]).text,
 			      entry.problem ? "another node" :
 					      address_format(&entry.member.ip).text);
-	lease = entry.lease;
-	if (hold_lease(etcd, &lease))
-		return -EIO;
-	if (lease == entry.lease && member_equal(&entry.member, self))
-		return 0;
-	err = replace(etcd, &entry, self, lease);
-	if (err == -EAGAIN && lease != entry.lease)
-		tell(etcd, "lease/revoke", name_lease(lease));
-	return err;
+	return replace(etcd, &entry, self);
 }
 
-/* Gives @self the ranges and the key that it had, or else free ranges. */
-static int choose(struct etcd *etcd, const json_t *pairs, struct member *self)
+/* How well ranges suit a node that joins. */
+enum fitness {
+	TAKEN,
+	RESTING, /* a peer that is away would miss the last word of the node that left them */
+	FREE,
+	FORMERLY_OWN,
+	OWN,
+};
+
+struct survey {
+	unsigned char fitness[LAYOUT_MAX_NODES];
+	bool others; /* that may have an agent */
+};
+
+static int survey_entry(struct etcd *etcd, const struct entry *entry, struct member *self,
+			struct survey *survey)
 {
-	const struct layout *layout = &etcd->layout;
-	bool taken[LAYOUT_MAX_NODES] = {};
+	bool own = is_own(entry, self), left = entry_has_left(entry);
 	struct netiso_range range;
-	const json_t *pair;
+	long index = -1;
+
+	if (!entry->problem && !left && !layout_fits(&etcd->layout, &entry->member))
+		return refuse(
+			etcd, -EINVAL,
+			"node %s has %.50s%s; give every node the same --pod-cidr and --node-prefix",
+			address_format(&entry->member.ip).text, entry->key + strlen(ETCD_NODES),
+			entry->member.range_count == 2 ? " and an IPv6 range" : " alone");
+	if (!range_parse(entry->key + strlen(ETCD_NODES), &range))
+		index = layout_index(&etcd->layout, &range);
+	if (index < 0)
+		return 0;
+	if (left)
+		survey->fitness[index] = own ? FORMERLY_OWN : RESTING;
+	else
+		survey->fitness[index] = own ? OWN : TAKEN;
+	survey->others |= !own && !left && !entry->held;
+	return 0;
+}
+
+/* Gives @self the ranges that suit it best. Returns how well, or an error. */
+static int choose(struct etcd *etcd, struct member *self, struct survey *survey)
+{
+	json_t *answer = gateway_call(&etcd->gateway, "kv/range", entries_range()), *pair;
+	const struct layout *layout = &etcd->layout;
+	int err = answer ? 0 : -EIO, best = TAKEN;
 	struct entry entry;
-	long own = -1;
 	size_t i;
 
-	json_array_foreach(pairs, i, pair) {
-		long index = -1;
-
-		read_entry(pair, &entry);
-		if (has_left(&entry))
-			continue;
-		if (!entry.problem && !layout_fits(layout, &entry.member))
-			return refuse(
-				etcd, -EINVAL,
-				"node %s has %.50s%s; give every node the same --pod-cidr and --node-prefix",
-				address_format(&entry.member.ip).text, entry.key + strlen(PREFIX),
-				entry.member.range_count == 2 ? " and an IPv6 range" : " alone");
-		if (!range_parse(entry.key + strlen(PREFIX), &range))
-			index = layout_index(layout, &range);
-		if (index < 0)
-			continue;
-		taken[index] = true;
-		if (!is_own(&entry, self))
-			continue;
-		own = index;
-		/* Peers whose agents are away would never learn a new one. */
-		memcpy(self->key, entry.member.key, sizeof(self->key));
+	memset(survey->fitness, FREE, sizeof(survey->fitness));
+	survey->others = false;
+	json_array_foreach(json_object_get(answer, "kvs"), i, pair) {
+		entry_read(pair, &entry);
+		if (!err && entry_is_a_nodes(&entry))
+			err = survey_entry(etcd, &entry, self, survey);
 	}
-	/* Starting from its address, a node mostly finds its ranges again after etcd lost them. */
-	for (i = 0; own < 0 && i < layout->size; i++) {
+	json_decref(answer);
+	/* Nodes that join at once start from their own addresses, and so seldom collide. */
+	for (i = 0; !err && i < layout->size; i++) {
 		size_t index = (ntohl(self->ip.s6_addr32[3]) + i) % layout->size;
 
-		if (!taken[index])
-			own = (long)index;
+		if (survey->fitness[index] > best) {
+			best = survey->fitness[index];
+			layout_assign(layout, index, self);
+		}
 	}
-	if (own < 0)
+	if (!err && best == TAKEN)
 		return refuse(etcd, -ENOSPC, "all %u of the nodes' ranges in %s are leased",
 			      layout->size, range_format(&layout->whole[0]).text);
-	layout_assign(layout, own, self);
-	return 0;
+	return err ?: best;
+}
+
+/* For a node that has a record from an earlier life. */
+static int resume(struct etcd *etcd, struct member *self)
+{
+	struct entry entry;
+
+	entry_name(&entry, self);
+	if (entry_get(&etcd->gateway, &entry))
+		return -EIO;
+	if (!is_own(&entry, self))
+		return refuse(etcd, -EAGAIN, "%s changed while it was being read", entry.key);
+	if (self->since <= entry.member.since)
+		self->since = entry.member.since + 1;
+	/* Peers whose agents are away would never learn a new one. */
+	if (!entry.member.left)
+		memcpy(self->key, entry.member.key, sizeof(self->key));
+	return replace(etcd, &entry, self);
 }
 
 static int join(struct store *store, struct member *self)
 {
 	struct etcd *etcd = (struct etcd *)store;
-	int err = -EAGAIN;
+	int err = -EAGAIN, waited = 0, answered = 0;
+	struct survey survey;
 
 	if (self->range_count)
 		return publish(etcd, self);
 	for (int race = 0; race < MAX_RACES && (err == -EAGAIN || err == -EADDRINUSE); race++) {
-		json_t *answer = call(etcd, "kv/range", all_nodes());
+		int fitness = choose(etcd, self, &survey), patience = etcd->patience;
 
-		if (!answer)
-			return -EIO;
-		err = choose(etcd, json_object_get(answer, "kvs"), self) ?: publish(etcd, self);
-		json_decref(answer);
+		if (fitness < 0)
+			return fitness;
+		if (survey.others)
+			patience *= PATIENCE_FOR_OTHERS;
+		if (fitness == OWN || answered || waited >= patience) {
+			err = fitness >= FORMERLY_OWN ? resume(etcd, self) : publish(etcd, self);
+		} else {
+			answered = roll_call(&etcd->gateway, patience - waited);
+			waited = patience;
+			err = answered < 0 ? answered : -EAGAIN;
+		}
 	}
 	return err;
 }
@@ -265,23 +212,32 @@ static int leave(struct store *store, const struct member *self)
 	struct member last = *self;
 	struct entry entry;
 
-	if (get_own(etcd, self, &entry))
+	entry_name(&entry, self);
+	if (entry_get(&etcd->gateway, &entry))
 		return -EIO;
-	if (!is_own(&entry, self))
+	if (entry.revision && !is_own(&entry, self))
 		return 0;
 	/* This stays for a lease's time, for peers that are away. A deletion would pass for expiry. */
 	last.left = true;
-	return hold_lease(etcd, &entry.lease) ?: replace(etcd, &entry, &last, entry.lease);
+	return replace(etcd, &entry, &last);
 }
 
 static void report(struct etcd *etcd, const json_t *pair, bool deleted)
 {
 	struct entry entry;
 
-	read_entry(pair, &entry);
+	entry_read(pair, &entry);
 	if (entry.revision > etcd->revision)
 		etcd->revision = entry.revision;
-	if (deleted) {
+	if (!entry_is_a_nodes(&entry)) {
+		if (!deleted && !strcmp(entry.key, ROLL_CALL))
+			etcd->called |= roll_picks(etcd->population);
+		else if (!strcmp(entry.key, ROLL_ANSWER))
+			etcd->called = false;
+		return;
+	}
+	if (deleted || entry.held) {
+		etcd->population -= deleted && etcd->population;
 		etcd->listener->remove(entry.key, false);
 		return;
 	}
@@ -289,6 +245,7 @@ static void report(struct etcd *etcd, const json_t *pair, bool deleted)
 		memcpy(etcd->witness, entry.key, sizeof(entry.key));
 		etcd->witness_revision = entry.revision;
 	}
+	etcd->population += !etcd->listed || gateway_number(pair, "version") == 1;
 	etcd->listener->put(entry.key, entry.problem ? NULL : &entry.member, entry.problem);
 }
 
@@ -299,16 +256,21 @@ static const char *history_of(const json_t *header)
 
 static int list(struct etcd *etcd)
 {
-	json_t *answer = call(etcd, "kv/range", all_nodes()), *header, *pair;
+	json_t *answer = gateway_call(&etcd->gateway, "kv/range", entries_range()), *header, *pair;
 	size_t i;
 
 	if (!answer)
 		return -EIO;
 	etcd->witness_revision = 0;
+	etcd->population = 0;
+	etcd->listed = false;
 	etcd->listener->begin();
 	json_array_foreach(json_object_get(answer, "kvs"), i, pair)
 		report(etcd, pair, false);
 	etcd->listener->end();
+	etcd->listed = true;
+	/* Whoever still waits calls again. */
+	etcd->called = false;
 	header = json_object_get(answer, "header");
 	etcd->revision = gateway_number(header, "revision");
 	snprintf(etcd->history, sizeof(etcd->history), "%s", history_of(header));
@@ -345,12 +307,12 @@ static int on_change(json_t *message, void *data)
 	if (!created && !events && revision > etcd->revision)
 		etcd->revision = revision;
 	etcd->listener->current();
-	return etcd->store.interrupted;
+	return etcd->store.interrupted || etcd->called;
 }
 
 static int watch(struct etcd *etcd, int seconds)
 {
-	json_t *request = all_nodes();
+	json_t *request = entries_range();
 
 	json_object_set_new(request, "start_revision", json_sprintf("%lld", etcd->revision + 1));
 	json_object_set_new(request, "progress_notify", json_true());
@@ -358,8 +320,11 @@ static int watch(struct etcd *etcd, int seconds)
 	if (gateway_stream(&etcd->gateway, "watch", json_pack("{so}", "create_request", request),
 			   seconds, on_change, etcd))
 		etcd->watch_error = -EIO;
-	etcd->doubtful |= etcd->watch_error;
-	return etcd->watch_error;
+	etcd->gateway.doubtful |= etcd->watch_error;
+	if (etcd->watch_error || !etcd->called)
+		return etcd->watch_error;
+	etcd->called = false;
+	return roll_answer(&etcd->gateway, etcd->listener);
 }
 
 static int follow(struct store *store, const struct store_listener *listener, int seconds)
@@ -369,13 +334,14 @@ static int follow(struct store *store, const struct store_listener *listener, in
 	int err;
 
 	etcd->listener = listener;
-	if (etcd->doubtful && etcd->revision && etcd->witness_revision) {
-		if (get(etcd, etcd->witness, &entry))
+	if (etcd->gateway.doubtful && etcd->revision && etcd->witness_revision) {
+		memcpy(entry.key, etcd->witness, sizeof(entry.key));
+		if (entry_get(&etcd->gateway, &entry))
 			return -EIO;
 		if (entry.revision != etcd->witness_revision)
 			etcd->revision = 0;
 	}
-	etcd->doubtful = false;
+	etcd->gateway.doubtful = false;
 	if (etcd->revision) {
 		err = watch(etcd, seconds);
 		if (err || etcd->revision)
@@ -400,6 +366,8 @@ struct store *etcd_store_open(const json_t *options)
 		return NULL;
 	}
 	etcd->store.ops = &ops;
+	etcd->patience = DEFAULT_PATIENCE;
+	json_unpack((json_t *)options, "{s?i}", "patience", &etcd->patience);
 	if (!layout_read(&etcd->layout, options) &&
 	    !gateway_open(&etcd->gateway, options, &etcd->store))
 		return &etcd->store;

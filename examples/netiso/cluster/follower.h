@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
-/* The agent's thread that waits for the store. It shares nothing with the rest but a pipe. */
+/* The agent's thread that waits for the store. It shares only a pipe and the pinned peers. */
 #ifndef NETISO_CLUSTER_FOLLOWER_H
 #define NETISO_CLUSTER_FOLLOWER_H
 
@@ -19,7 +19,7 @@ enum news_kind {
 
 struct news {
 	enum news_kind kind;
-	bool final;
+	bool final; /* the store is sure: what it removes or replaces is gone */
 	char id[CLUSTER_ID_BYTES];
 	union {
 		struct member member;

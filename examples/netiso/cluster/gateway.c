@@ -2,6 +2,7 @@
 #include "cluster/gateway.h"
 
 #include <curl/curl.h>
+#include <errno.h>
 #include <resolv.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -120,7 +121,17 @@ json_t *gateway_call(struct gateway *gateway, const char *method, json_t *reques
 	for (size_t i = 0; !answer && i < json_array_size(gateway->endpoints); i++)
 		send_once(gateway, method, sent, &answer);
 	json_decref(request);
+	gateway->doubtful |= !answer;
 	return answer;
+}
+
+int gateway_tell(struct gateway *gateway, const char *method, json_t *request)
+{
+	json_t *answer = gateway_call(gateway, method, request);
+	int err = answer ? 0 : -EIO;
+
+	json_decref(answer);
+	return err;
 }
 
 int gateway_stream(struct gateway *gateway, const char *method, json_t *request, int seconds,

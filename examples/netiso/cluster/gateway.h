@@ -11,14 +11,16 @@ struct gateway {
 	json_t *endpoints;
 	size_t current;
 	struct store *store; /* whose error says why a request failed */
+	bool doubtful; /* one has failed, so etcd may since have been replaced */
 };
 
 /* @options has "endpoints", a text with commas, and may have "ca", "cert" and "key". */
 int gateway_open(struct gateway *gateway, const json_t *options, struct store *store);
 void gateway_close(struct gateway *gateway);
 
-/* Both take @request over. @method is such as "kv/range". */
+/* These take @request over. @method is such as "kv/range". */
 json_t *gateway_call(struct gateway *gateway, const char *method, json_t *request);
+int gateway_tell(struct gateway *gateway, const char *method, json_t *request); /* 0 or -EIO */
 int gateway_stream(struct gateway *gateway, const char *method, json_t *request, int seconds,
 		   int (*each)(json_t *message, void *data), void *data);
 

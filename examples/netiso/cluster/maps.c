@@ -56,6 +56,15 @@ void map_for_each(enum cluster_map map, void (*visit)(const void *key, void *val
 	}
 }
 
+bool map_read_member(const struct cluster_peer *peer, struct member *member)
+{
+	json_t *record = json_loads(peer->record, 0, NULL);
+	bool readable = !member_from_json(record, member);
+
+	json_decref(record);
+	return readable;
+}
+
 void trouble_set(__u32 which, const char *format, ...)
 {
 	struct cluster_trouble trouble = {};

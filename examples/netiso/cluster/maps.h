@@ -3,6 +3,7 @@
 #ifndef NETISO_CLUSTER_MAPS_H
 #define NETISO_CLUSTER_MAPS_H
 
+#include "cluster/member.h"
 #include "cluster/tables.h"
 
 #define CLUSTER_PINS "/sys/fs/bpf/netiso-cluster"
@@ -33,6 +34,9 @@ void maps_forget(void);
 /* Calls @visit for each entry of a hash map. It may delete the entry that it is given. */
 void map_for_each(enum cluster_map map, void (*visit)(const void *key, void *value, void *data),
 		  void *data);
+
+/* Returns whether a value of "peers" could be read. */
+bool map_read_member(const struct cluster_peer *peer, struct member *member);
 
 /* Says what is wrong, for "doctor" and "nodes". An empty text says that nothing is. */
 __attribute__((format(printf, 2, 3))) void trouble_set(__u32 which, const char *format, ...);

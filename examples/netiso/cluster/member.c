@@ -23,11 +23,12 @@ json_t *member_to_json(const struct member *member)
 		json_array_append_new(ranges, json_string(range_format(&member->ranges[i]).text));
 	snprintf(key, sizeof(key), "%08x%08x%08x", ntohl(member->key[0]), ntohl(member->key[1]),
 		 ntohl(member->key[2]));
-	return json_pack("{si ss ss ss so ss s[ii] ss sb}", "format", MEMBER_FORMAT, "name",
+	return json_pack("{si ss ss ss so ss s[ii] ss sI sb}", "format", MEMBER_FORMAT, "name",
 			 member->name, "address", address_format(&member->ip).text, "link",
 			 address_format(&member->link).text, "ranges", ranges, "transport",
 			 transport_names[member->transport], "ports", member->first_port,
-			 member->last_port, "key", key, "left", member->left);
+			 member->last_port, "key", key, "since", member->since, "left",
+			 member->left);
 }
 
 static bool read_key(const char *text, __u32 *key)
@@ -62,9 +63,11 @@ const char *member_from_json(const json_t *json, struct member *member)
 		return "it is not a node's record";
 	if (json_integer_value(json_object_get(json, "format")) != MEMBER_FORMAT)
 		return "it has a format that this netiso does not know";
-	if (json_unpack((json_t *)json, "{ss ss ss so ss s[ii!] ss sb}", "name", &name, "link",
+	if (json_unpack((json_t *)json, "{ss ss ss so ss s[ii!] ss sI sb}", "name", &name, "link",
 			&link, "address", &address, "ranges", &ranges, "transport", &transport,
-			"ports", &first, &last, "key", &key, "left", &left))
+			"ports", &first, &last, "key", &key, "since", &member->since, "left",
+			&left) ||
+	    member->since < 0 || member->since == INT64_MAX)
 		return "a field is missing, or has the wrong type";
 	if (strlen(name) > MEMBER_MAX_NAME || !is_printable(name))
 		return "its name is too long, or not printable";

@@ -31,6 +31,8 @@ struct member {
 	enum transport transport;
 	__u16 first_port, last_port; /* reserved for the fast path */
 	__u32 key[3]; /* random; whoever sends to the node must know it */
+	json_int_t
+		since; /* when it joined, by its own clock; this orders the lives of one address */
 	bool left; /* the last word of a node that was taken down */
 };
 

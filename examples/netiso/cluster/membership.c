@@ -4,14 +4,17 @@
 #include <net/if.h>
 #include <string.h>
 #include <sys/random.h>
+#include <time.h>
 #include <unistd.h>
 
+#include "agent/agent.h"
 #include "cluster/cluster.h"
 #include "cluster/devices.h"
 #include "cluster/maps.h"
 #include "cluster/options.h"
 #include "cluster/ports.h"
 #include "cluster/programs.h"
+#include "cluster/promises.h"
 #include "cluster/routes.h"
 #include "command/fail.h"
 #include "node/network.h"
@@ -64,6 +67,7 @@ static int check_unused(void)
 
 static int introduce(struct member *self)
 {
+	self->since = time(NULL);
 	gethostname(self->name, MEMBER_MAX_NAME);
 	for (char *c = self->name; *c; c++) {
 		if (*c <= ' ' || *c > '~')
@@ -98,11 +102,11 @@ int cluster_join(struct state *wanted)
 }
 
 /* The agent publishes what has changed, so a node can be upgraded while its store is away. */
-int cluster_rejoin(struct state *wanted)
+int cluster_rejoin(int state_fd, struct state *wanted)
 {
 	struct netiso_range whole[MEMBER_MAX_RANGES] = {};
 	int found = settings_load(&planned);
-	struct member before = planned.self;
+	struct settings before = planned;
 	struct store *store;
 
 	if (!found && if_nametoindex(TUNNEL_NAME))
@@ -121,7 +125,15 @@ int cluster_rejoin(struct state *wanted)
 	if (!store)
 		return -1;
 	store->ops->close(store);
-	return ports_check_added(&planned.self, &before);
+	if (ports_check_added(&planned.self, &before.self))
+		return -1;
+	if (before.self.transport == TRANSPORT_VXLAN ||
+	    settings_share_channels(&planned, &before.self))
+		return 0;
+	if (agent_stop(state_fd))
+		return -1;
+	promises_end(&before);
+	return 0;
 }
 
 void cluster_ranges(struct netiso_range ranges[2])
@@ -180,10 +192,13 @@ int cluster_tear_down(void)
 {
 	struct settings saved;
 
-	if (planned.self.range_count)
+	if (planned.self.range_count) {
 		leave(&planned);
-	else if (settings_load(&saved) > 0)
+	} else if (settings_load(&saved) > 0) {
+		/* First, since peers do not listen to a node that has left. */
+		promises_end(&saved);
 		leave(&saved);
+	}
 	/* The tunnel is made first, and a pin is removed last. */
 	if (!if_nametoindex(TUNNEL_NAME) && access(CLUSTER_PINS, F_OK))
 		return 0;

@@ -140,11 +140,9 @@ static void forget(struct peer *peer)
 static void adopt(const void *ip, void *value, void *unused __attribute__((unused)))
 {
 	const struct cluster_peer *record = value;
-	json_t *json = json_loads(record->record, 0, NULL);
 	struct member member;
-	struct peer *peer = member_from_json(json, &member) ? NULL : add(ip);
+	struct peer *peer = map_read_member(record, &member) ? add(ip) : NULL;
 
-	json_decref(json);
 	if (!peer)
 		return;
 	peer->member = member;
@@ -215,18 +213,41 @@ static void drop_claims(const char *id)
 	}
 }
 
+static void miss(struct peer *peer)
+{
+	if (peer->record.absent_since)
+		return;
+	peer->record.absent_since = cluster_now() / SECOND ?: 1;
+	notice(NULL, "peer-absent", "the store has lost the node %s, whose pods stay reachable",
+	       address_format(&peer->ip).text);
+	peer_save(peer);
+}
+
 /*
- * A store that was restored or emptied can contradict a node that still runs. So a peer gives way
- * only once the store has lost its record and its agent has fallen silent.
+ * A store that was restored or emptied can contradict a node that still runs, and packets for that
+ * node's pods must not reach another's. So unless the store is sure, a peer gives way only to a
+ * later life of its own.
  */
+static bool gives_way(const struct peer *rival, const struct news *news)
+{
+	if (news->final)
+		return rival->record.absent_since && !rival->session;
+	return IN6_ARE_ADDR_EQUAL(&rival->ip, &news->member.ip) &&
+	       rival->member.since < news->member.since;
+}
+
 static bool displace(const struct news *news)
 {
 	struct claim *claim;
 	struct peer *rival;
 
-	while ((rival = rival_of(&news->member)) && !rival->session &&
-	       (rival->record.absent_since || !strcmp(rival->record.id, news->id)))
+	while ((rival = rival_of(&news->member))) {
+		if (!strcmp(rival->record.id, news->id))
+			miss(rival);
+		if (!gives_way(rival, news))
+			break;
 		forget(rival);
+	}
 	if (!rival)
 		return true;
 	blame(news->id, "its ranges or its address are those of a node that is still there");
@@ -246,6 +267,12 @@ static void put(const struct news *news)
 
 	drop_claims(id);
 	absolve(id);
+	/* A restored store may have a record, or the last word, of the peer's earlier life. */
+	if (peer && !news->final && member->since < peer->member.since) {
+		if (!strcmp(peer->record.id, id))
+			miss(peer);
+		return;
+	}
 	if (member->left) {
 		if (peer && !strcmp(peer->record.id, id))
 			forget(peer);
@@ -277,16 +304,6 @@ void peers_retry_claims(void)
 		put(&claim->news);
 		free(claim);
 	}
-}
-
-static void miss(struct peer *peer)
-{
-	if (peer->record.absent_since)
-		return;
-	peer->record.absent_since = cluster_now() / SECOND ?: 1;
-	notice(NULL, "peer-absent", "the store has lost the node %s, whose pods stay reachable",
-	       address_format(&peer->ip).text);
-	peer_save(peer);
 }
 
 void peers_hear(const struct news *news)
@@ -339,7 +356,7 @@ void peers_review(void)
 		__u64 since = peer->record.absent_since;
 
 		next = LIST_NEXT(peer, link);
-		if (store_answers && since && now > since + ABSENCE_SECONDS)
+		if (store_answers && since && !peer->session && now > since + ABSENCE_SECONDS)
 			forget(peer);
 		else
 			route(peer);

@@ -7,9 +7,9 @@
 
 #include "cluster/tables.h"
 #include "command/fail.h"
+#include "edge/tables.h"
 
 #define EPHEMERAL_PORTS "/proc/sys/net/ipv4/ip_local_port_range"
-#define FIRST_EDGE_PORT 61000
 #define STATE_LISTEN 0x0a
 #define STATE_UNCONNECTED 0x07
 
@@ -19,11 +19,11 @@ int ports_check_range(const struct member *self)
 	FILE *file;
 	int count;
 
+	if (self->last_port >= EDGE_FIRST_PORT)
+		return fail("--fast-ports: ports from %d up are for pods' calls to the outside",
+			    EDGE_FIRST_PORT);
 	if (self->transport == TRANSPORT_VXLAN)
 		return 0;
-	if (self->last_port >= FIRST_EDGE_PORT)
-		return fail("--fast-ports: ports from %d up are for pods' calls to the outside",
-			    FIRST_EDGE_PORT);
 	file = fopen(EPHEMERAL_PORTS, "re");
 	if (!file)
 		return fail(EPHEMERAL_PORTS ": %m");

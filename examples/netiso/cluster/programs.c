@@ -59,7 +59,6 @@ static void index_ranges(struct netiso_range *indexed, const struct netiso_range
 static void describe(const struct settings *settings, int tunnel, struct cluster_node *node)
 {
 	const struct member *self = &settings->self;
-	struct settings former;
 
 	*node = (struct cluster_node){
 		.ip = self->ip,
@@ -72,11 +71,6 @@ static void describe(const struct settings *settings, int tunnel, struct cluster
 	};
 	if (self->transport != TRANSPORT_VXLAN)
 		node->port_count = self->last_port - self->first_port + 1;
-	if (settings_load(&former) > 0 && former.self.transport != TRANSPORT_VXLAN &&
-	    !settings_share_channels(settings, &former.self)) {
-		node->former_port = former.self.first_port;
-		node->former_count = former.self.last_port - former.self.first_port + 1;
-	}
 	memcpy(node->key, self->key, sizeof(node->key));
 	index_ranges(node->whole, settings->whole, settings->whole_count);
 	index_ranges(node->own, self->ranges, self->range_count);
@@ -86,12 +80,13 @@ static int load(struct cluster_bpf *skeleton)
 {
 	struct bpf_map *map;
 
-	bpf_map__set_autocreate(skeleton->maps.counterparts, false);
 	bpf_object__for_each_map(map, skeleton->obj) {
-		bool cores = map == skeleton->maps.realms || map == skeleton->maps.tenants;
+		bool cores = map == skeleton->maps.realms || map == skeleton->maps.tenants ||
+			     map == skeleton->maps.counterparts;
 		char path[PATH_MAX];
 
-		if (bpf_map__is_internal(map) || !bpf_map__autocreate(map))
+		/* What CPUs remember holds only for the programs that learnt it. */
+		if (bpf_map__is_internal(map) || bpf_map__type(map) == BPF_MAP_TYPE_PERCPU_ARRAY)
 			continue;
 		snprintf(path, sizeof(path), "%s/%s", cores ? PIN_PATH "/maps" : CLUSTER_PINS,
 			 bpf_map__name(map));
@@ -144,6 +139,30 @@ static int attach_all(const struct cluster_bpf *skeleton)
 	return err;
 }
 
+static int claim(const struct cluster_bpf *skeleton, __u32 first, __u32 last, bool claimed)
+{
+	struct cluster_claim request = { first, last, claimed };
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &request, .ctx_size_in = sizeof(request));
+	int err = bpf_prog_test_run_opts(bpf_program__fd(skeleton->progs.claim_ports), &run);
+
+	errno = -(err ?: (int)run.retval);
+	return errno ? fail("cannot keep the host's NAT off the cluster's ports: %m") : 0;
+}
+
+/* On "vxlan" too, since peers on another transport drop what comes from their reserved ports. */
+static int claim_all(const struct cluster_bpf *skeleton, const struct member *self)
+{
+	struct settings former;
+
+	if (settings_load(&former) > 0 &&
+	    (former.self.first_port != self->first_port ||
+	     former.self.last_port != self->last_port) &&
+	    claim(skeleton, former.self.first_port, former.self.last_port, false))
+		return -1;
+	return claim(skeleton, self->first_port, self->last_port, true) ?:
+		       claim(skeleton, CLUSTER_PORT, CLUSTER_PORT, true);
+}
+
 int cluster_programs_install(const struct settings *settings, int tunnel)
 {
 	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot see libbpf free a skeleton */
@@ -156,7 +175,9 @@ int cluster_programs_install(const struct settings *settings, int tunnel)
 	if (load(skeleton))
 		err = fail("cannot load the cluster's programs: %m");
 	else
-		err = settings_save(settings) ?: attach_all(skeleton);
+		err = claim_all(skeleton, &settings->self) ?:
+			      settings_save(settings)	   ?:
+							     attach_all(skeleton);
 	cluster_bpf__destroy(skeleton);
 	maps_forget();
 	return err;

@@ -12,6 +12,9 @@
  *   earlier sessions. The owner then waits REST_NS for packets in flight before it reuses a label.
  * - The programs stop sending by themselves LEASE_NS after the last PING that was answered. A side
  *   goes on receiving for longer than that, so a dead agent or peer costs no packet.
+ *
+ * A side that receives relies on the other to keep everyone else off the reserved ports. So a node
+ * keeps its guard up until each peer has said BYE, or must have stopped receiving.
  */
 #ifndef NETISO_CLUSTER_PROTOCOL_H
 #define NETISO_CLUSTER_PROTOCOL_H
@@ -23,6 +26,8 @@
 #define REST_NS (2 * SECOND)
 
 _Static_assert(CLUSTER_LINGER_NS == LEASE_NS + REST_NS, "receiving must outlast sending");
+_Static_assert(REST_NS > 2 * CLUSTER_RECENT_MS * (SECOND / 1000) + SECOND,
+	       "a label must rest while both sides' CPUs forget it, and a second more");
 
 /* A type that is not known is ignored, so that later releases can add some. */
 enum message_type {
@@ -35,6 +40,7 @@ enum message_type {
 	MESSAGE_RELEASE,
 	MESSAGE_POD, /* the flow's tenant and local address are a pod's */
 	MESSAGE_PODS_END, /* those since the last of these are all */
+	MESSAGE_BYE, /* in place of HELLO: the sender has stopped receiving on every channel */
 };
 
 struct message {

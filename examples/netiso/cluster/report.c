@@ -7,6 +7,7 @@
 
 #include "cluster/cluster.h"
 #include "cluster/maps.h"
+#include "cluster/promises.h"
 #include "cluster/routes.h"
 #include "cluster/settings.h"
 #include "command/commands.h"
@@ -15,10 +16,9 @@
 
 static bool is_live(__u32 slot)
 {
-	__u64 deadline = 0;
+	struct cluster_promise promise;
 
-	bpf_map_lookup_elem(map_fd(MAP_SESSIONS), &slot, &deadline);
-	return slot && cluster_now() < deadline;
+	return promise_read(slot, &promise) && cluster_now() < promise.deadline;
 }
 
 static bool has_channel(const struct member *self, struct cluster_flow *flow, __u16 port,
@@ -78,18 +78,16 @@ static int by_address(const void *a, const void *b)
 static void add_peer(const void *ip __attribute__((unused)), void *value, void *data)
 {
 	const struct cluster_peer *peer = value;
-	json_t *record = json_loads(peer->record, 0, NULL);
 	struct table *table = data;
 	struct row *row = &table->rows[table->count];
 
-	if (table->count <= CLUSTER_MAX_PEERS && !member_from_json(record, &row->member)) {
+	if (table->count <= CLUSTER_MAX_PEERS && map_read_member(peer, &row->member)) {
 		row->state = is_live(peer->slot) ? "connected" : "known";
 		if (peer->absent_since)
 			row->state = "absent";
 		row->channels = json_array();
 		table->count++;
 	}
-	json_decref(record);
 }
 
 static void add_channel(const void *key, void *value, void *data)

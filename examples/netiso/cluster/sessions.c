@@ -11,16 +11,15 @@
 #include <unistd.h>
 
 #include "agent/loop.h"
+#include "cluster/calls.h"
+#include "cluster/promises.h"
 #include "command/fail.h"
-#include "pod/address.h"
 
 /* With no more peers than this, sessions and channels are made ahead of use. */
 #define FEW_PEERS 32
 #define IDLE_NS (300 * SECOND)
 #define REDIAL_NS (2 * SECOND)
 
-/* Holds an offer of every label. So a peer that lets it fill is stuck, and needs no queue here. */
-#define SEND_BUFFER (2 << 20)
 #define MESSAGES_AT_ONCE 1024
 #define EVENTS_AT_ONCE 256
 
@@ -29,56 +28,6 @@ static struct session *slots[CLUSTER_MAX_SESSIONS]; /* the first stays empty */
 static __u32 last_slot; /* that was ever used */
 static int events, listener;
 static __u64 started; /* 0 once the last agent's channels are gone */
-
-static struct sockaddr_in6 endpoint(const struct in6_addr *ip, __u16 port)
-{
-	return (struct sockaddr_in6){ .sin6_family = AF_INET6,
-				      .sin6_port = htons(port),
-				      .sin6_addr = *ip };
-}
-
-/* Calls bind() or connect(), in the family of @ip. */
-static int apply(int (*call)(int, const struct sockaddr *, socklen_t), int fd,
-		 const struct in6_addr *ip, __u16 port)
-{
-	struct sockaddr_in v4 = { AF_INET, htons(port), { ip->s6_addr32[3] }, {} };
-	struct sockaddr_in6 v6 = endpoint(ip, port);
-
-	if (address_is4(ip))
-		return call(fd, (struct sockaddr *)&v4, sizeof(v4));
-	return call(fd, (struct sockaddr *)&v6, sizeof(v6));
-}
-
-static int set_option(int fd, int level, int name, int value)
-{
-	return setsockopt(fd, level, name, &value, sizeof(value));
-}
-
-/* It is tied to the underlay, so a session lives only while the channels' own way works. */
-static int open_socket(__u16 port)
-{
-	const struct in6_addr *ip = &settings->self.ip;
-	int fd = socket(address_is4(ip) ? AF_INET : AF_INET6,
-			SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-
-	if (fd < 0)
-		return -1;
-	if (set_option(fd, SOL_SOCKET, SO_BINDTOIFINDEX, settings->underlay) ||
-	    set_option(fd, SOL_SOCKET, SO_SNDBUFFORCE, SEND_BUFFER) ||
-	    set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1) || set_option(fd, SOL_IP, IP_FREEBIND, 1) ||
-	    set_option(fd, SOL_IP, IP_BIND_ADDRESS_NO_PORT, 1) ||
-	    apply((void *)bind, fd, ip, port)) {
-		close(fd);
-		return -1;
-	}
-	return fd;
-}
-
-static void set_deadline(struct session *session, __u64 deadline)
-{
-	session->deadline = deadline;
-	bpf_map_update_elem(map_fd(MAP_SESSIONS), &session->slot, &deadline, BPF_ANY);
-}
 
 /* The session's memory stays until a later tick, so callers may go on using it. */
 static void end(struct session *session)
@@ -109,10 +58,16 @@ void sessions_end(struct peer *peer)
 void sessions_forget(struct peer *peer)
 {
 	sessions_end(peer);
-	for (__u32 slot = 1; slot <= last_slot; slot++) {
-		if (slots[slot] && IN6_ARE_ADDR_EQUAL(&slots[slot]->ip, &peer->ip))
-			set_deadline(slots[slot], 0);
-	}
+	promises_release(&peer->ip);
+}
+
+/* The last agent's channels would come to life in a slot that got a new deadline. */
+static bool is_free(__u32 slot)
+{
+	struct cluster_promise promise;
+
+	return !slots[slot] &&
+	       (!promise_read(slot, &promise) || (!started && !promise_binds(&promise)));
 }
 
 /* Takes @fd over. */
@@ -122,7 +77,7 @@ static void begin(struct peer *peer, int fd, bool calling)
 	struct session *session = NULL;
 	__u32 slot = 1;
 
-	while (slot < CLUSTER_MAX_SESSIONS && slots[slot])
+	while (slot < CLUSTER_MAX_SESSIONS && !is_free(slot))
 		slot++;
 	if (slot < CLUSTER_MAX_SESSIONS)
 		event.data.ptr = session = malloc(sizeof(*session));
@@ -132,13 +87,14 @@ static void begin(struct peer *peer, int fd, bool calling)
 		return;
 	}
 	*session = (struct session){ .peer = peer,
-				     .ip = peer->ip,
+				     .promise.peer = peer->ip,
 				     .hop = peer->hop,
 				     .fd = fd,
 				     .slot = slot,
 				     .calling = calling,
 				     .connected = !calling };
 	session->began = session->busy = cluster_now();
+	promise_write(slot, &session->promise);
 	end(peer->attempt);
 	slots[slot] = peer->attempt = session;
 	if (slot > last_slot)
@@ -153,16 +109,6 @@ void session_send(struct session *session, struct message message)
 		session->broken = true;
 }
 
-static struct message hello_to(const struct member *member)
-{
-	struct message message = { .type = MESSAGE_HELLO };
-
-	memcpy(message.hello.key, member->key, sizeof(member->key));
-	message.hello.first_port = htons(member->first_port);
-	message.hello.last_port = htons(member->last_port);
-	return message;
-}
-
 static void ping(struct session *session)
 {
 	session->pinged = cluster_now();
@@ -171,16 +117,20 @@ static void ping(struct session *session)
 
 static bool greet(struct session *session, const struct message *message)
 {
-	struct message expected = hello_to(&settings->self);
 	struct peer *peer = session->peer;
 
-	if (message->type != MESSAGE_HELLO ||
-	    memcmp(&message->hello, &expected.hello, sizeof(expected.hello)) ||
+	if (calls_is_opening(message, MESSAGE_BYE, &settings->self)) {
+		end(peer->session);
+		promises_release(&peer->ip);
+		session_send(session, calls_opening(MESSAGE_BYE, &peer->member));
+		return false;
+	}
+	if (!calls_is_opening(message, MESSAGE_HELLO, &settings->self) ||
 	    channels_open(&session->channels, &settings->self))
 		return false;
 	end(peer->session);
 	if (!session->calling)
-		session_send(session, hello_to(&peer->member));
+		session_send(session, calls_opening(MESSAGE_HELLO, &peer->member));
 	peer->attempt = NULL;
 	peer->session = session;
 	peer->record.slot = session->slot;
@@ -190,7 +140,7 @@ static bool greet(struct session *session, const struct message *message)
 	return true;
 }
 
-/* Returns whether the message made sense. */
+/* Returns whether the session goes on. */
 static bool hear(struct session *session, const struct message *message)
 {
 	if (message->format != CLUSTER_FORMAT)
@@ -199,14 +149,17 @@ static bool hear(struct session *session, const struct message *message)
 		return greet(session, message);
 	switch (message->type) {
 	case MESSAGE_PING:
+		session->promise.given = cluster_now();
+		if (promise_write(session->slot, &session->promise))
+			return false;
 		session_send(session,
 			     (struct message){ .type = MESSAGE_PONG, .time = message->time });
 		return true;
 	case MESSAGE_PONG:
 		if (message->time > session->pinged)
 			return false;
-		set_deadline(session, message->time + LEASE_NS);
-		return true;
+		session->promise.deadline = message->time + LEASE_NS;
+		return !promise_write(session->slot, &session->promise);
 	case MESSAGE_POD:
 	case MESSAGE_PODS_END:
 		ahead_hear(&session->ahead, message);
@@ -241,19 +194,11 @@ static bool can_have_session(const struct peer *peer)
 static void answer(void)
 {
 	for (int i = 0; i < EVENTS_AT_ONCE; i++) {
-		union {
-			struct sockaddr any;
-			struct sockaddr_in v4;
-			struct sockaddr_in6 v6;
-		} from = {};
-		socklen_t size = sizeof(from);
-		int fd = accept4(listener, &from.any, &size, SOCK_NONBLOCK | SOCK_CLOEXEC);
-		struct in6_addr ip = from.v6.sin6_addr;
+		struct in6_addr ip;
+		int fd = calls_accept(listener, &ip);
 
 		if (fd < 0)
 			return;
-		if (from.any.sa_family == AF_INET)
-			ip = address_from(AF_INET, &from.v4.sin_addr);
 		if (can_have_session(peer_find(&ip)))
 			begin(peer_find(&ip), fd, false);
 		else
@@ -271,12 +216,8 @@ static void call(struct peer *peer)
 	    memcmp(&settings->self.ip, &peer->ip, sizeof(peer->ip)) > 0)
 		return;
 	peer->next_call = now + REDIAL_NS;
-	fd = open_socket(0);
-	if (fd < 0)
-		return;
-	if (apply((void *)connect, fd, &peer->ip, CLUSTER_PORT) && errno != EINPROGRESS)
-		close(fd);
-	else
+	fd = calls_dial(settings, &peer->ip);
+	if (fd >= 0)
 		begin(peer, fd, true);
 }
 
@@ -295,7 +236,7 @@ static void serve(void *unused __attribute__((unused)))
 			session->connected = true;
 			ready[i].events = EPOLLIN;
 			epoll_ctl(events, EPOLL_CTL_MOD, session->fd, &ready[i]);
-			session_send(session, hello_to(&session->peer->member));
+			session_send(session, calls_opening(MESSAGE_HELLO, &session->peer->member));
 		} else if (session->peer) {
 			receive(session);
 		}
@@ -320,7 +261,7 @@ void sessions_wish(const struct cluster_wish *wish)
 
 static void tend(struct session *session, __u64 now, bool few)
 {
-	if (session->broken || now > (session->deadline ?: session->began + LEASE_NS) ||
+	if (session->broken || now > (session->promise.deadline ?: session->began + LEASE_NS) ||
 	    (!few && session->calling && now > session->busy + IDLE_NS)) {
 		end(session);
 		return;
@@ -377,7 +318,7 @@ int sessions_open(const struct settings *node)
 
 	settings = node;
 	started = cluster_now();
-	/* With these gone, no HELLO can be a lie, and the slots' old deadlines mean nothing. */
+	/* With these gone, no HELLO can be a lie. */
 	map_for_each(MAP_OUTBOUND, remove_old, &(enum cluster_map){ MAP_OUTBOUND });
 	if (settings->self.transport == TRANSPORT_VXLAN)
 		return 0;
@@ -386,9 +327,8 @@ int sessions_open(const struct settings *node)
 		setrlimit(RLIMIT_NOFILE, &files);
 	}
 	events = epoll_create1(EPOLL_CLOEXEC);
-	listener = open_socket(CLUSTER_PORT);
-	if (events < 0 || listener < 0 || listen(listener, SOMAXCONN) ||
-	    epoll_ctl(events, EPOLL_CTL_ADD, listener, &event))
+	listener = calls_listen(settings);
+	if (events < 0 || listener < 0 || epoll_ctl(events, EPOLL_CTL_ADD, listener, &event))
 		return fail("cannot listen for other nodes on port %d: %m", CLUSTER_PORT);
 	return loop_watch(events, serve, NULL);
 }

@@ -13,12 +13,12 @@
 
 struct session {
 	struct peer *peer; /* NULL once it has ended, and only waits for packets in flight */
-	struct in6_addr ip, hop;
+	struct in6_addr hop;
 	int fd;
 	__u32 slot;
 	bool calling, connected, broken;
 	__u64 began, greeted, pinged, ended; /* by cluster_now(), or 0 */
-	__u64 deadline; /* as in the "sessions" map */
+	struct cluster_promise promise; /* as in the "sessions" map */
 	__u64 busy; /* when its pods were last known to talk */
 	struct message input;
 	size_t input_size;

@@ -20,11 +20,13 @@ struct store_listener {
 	void (*put)(const char *id, const struct member *member, const char *problem);
 	/*
 	 * With @final, the node is gone for good. Without, it only failed to renew its lease, so its
-	 * pods may still run, and it stays reachable until another node takes its ranges.
+	 * pods may still run, and it keeps its ranges for a while.
 	 */
 	void (*remove)(const char *id, bool final);
 	/* The store answers, and all its changes so far were reported. */
 	void (*current)(void);
+	/* Calls @visit for each node that the follower knows, whether the store has it or not. */
+	void (*recall)(void (*visit)(const struct member *member, void *data), void *data);
 };
 
 struct store {
@@ -44,7 +46,7 @@ struct store_ops {
 	int (*leave)(struct store *store, const struct member *self);
 	/*
 	 * Reports every node's record, the caller's too, and then each change. Returns 0 after about
-	 * @seconds. The next call resumes where this one ended, or lists again if it cannot.
+	 * @seconds, or sooner. The next call resumes where this one ended, or lists again if it cannot.
 	 */
 	int (*follow)(struct store *store, const struct store_listener *listener, int seconds);
 	void (*close)(struct store *store);

@@ -18,6 +18,10 @@
 /* How long past a session's deadline its channels still receive. protocol.h gives the reason. */
 #define CLUSTER_LINGER_NS 17000000000ULL
 
+/* How long a CPU goes on using a channel that it has looked up, and the most that this can be. */
+#define CLUSTER_RECENT_JIFFIES 32
+#define CLUSTER_RECENT_MS 320
+
 /* Constants of the loaded programs. Ranges are indexed by whether they are IPv4. */
 struct cluster_node {
 	struct in6_addr ip;
@@ -29,8 +33,6 @@ struct cluster_node {
 	__u32 tunnel;
 	__u32 first_port;
 	__u32 port_count;
-	__u32 former_port;
-	__u32 former_count;
 	__u32 direct;
 	__u32 forwards; /* peers pass on packets from outside the cluster's ranges */
 };
@@ -58,6 +60,13 @@ struct cluster_peer {
 	__u32 reserved[5];
 	char id[CLUSTER_ID_BYTES]; /* the store's */
 	char record[736]; /* its JSON */
+};
+
+/* An entry of "sessions". Times are in nanoseconds since boot, or 0. */
+struct cluster_promise {
+	__u64 deadline; /* until when the peer has promised to keep its side of the channels */
+	__u64 given; /* when this node last promised the same */
+	struct in6_addr peer; /* zeros if neither this entry nor a later one was ever used */
 };
 
 /*
@@ -99,6 +108,12 @@ struct cluster_channel {
 	};
 	__u64 session; /* when it began, in nanoseconds since boot */
 	__u64 used; /* inbound: the session's deadline when a packet last came */
+};
+
+/* The context of the "claim_ports" program, which returns 0 or a negative errno. */
+struct cluster_claim {
+	__u32 first, last;
+	__u32 claimed; /* or else let go */
 };
 
 /* A flow that took the tunnel. */

@@ -56,7 +56,7 @@ static int upgrade(int state_fd, const struct state *state, struct state *wanted
 {
 	if (state->netns_cookie != wanted->netns_cookie)
 		return fail("already up, in another network namespace");
-	if (cluster_rejoin(wanted))
+	if (cluster_rejoin(state_fd, wanted))
 		return -1;
 	for (__u32 i = 0; i < wanted->range_count; i++) {
 		if (wanted->range_count != state->range_count ||

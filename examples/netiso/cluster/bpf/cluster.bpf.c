@@ -4,7 +4,7 @@
  * device where they can be, and otherwise to the tunnel's, so a packet may start at either.
  */
 #include "binds.h"
-#include "channels.h"
+#include "recent.h"
 #include "tunnel.h"
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
@@ -15,13 +15,18 @@ static __always_inline bool has_ports(const struct packet *packet)
 	       packet->protocol != IPPROTO_UDPLITE;
 }
 
-/* A peer goes on receiving for a while on the ports that the node had before an upgrade. */
-static __always_inline bool is_guarded(__be16 port)
+static __always_inline bool is_channels(__be16 source, __be16 destination)
 {
-	return is_reserved(port) || (__u32)bpf_ntohs(port) - self.former_port < self.former_count;
+	return is_reserved(source) || is_reserved(destination);
 }
 
-/* With its tag, the edge would masquerade it on a VLAN's parent or a bond's member. */
+/* Whether is_forged() could refuse a packet with these ports. */
+static __always_inline bool is_guarded(__be16 source, __be16 destination)
+{
+	return is_channels(source, destination) || destination == bpf_htons(CLUSTER_PORT);
+}
+
+/* With its tag, the edge would masquerade it. */
 static __always_inline int route_plainly(struct __sk_buff *skb)
 {
 	return bpf_skb_set_port_space(skb, 0) ? VERDICT_DROP : VERDICT_PASS;
@@ -36,7 +41,8 @@ static __always_inline bool is_forged(struct __sk_buff *skb, struct packet *pack
 
 	if (!has_ports(packet))
 		return false;
-	if (!is_guarded(packet->tuple.dport) && !(keeps_port && is_guarded(packet->tuple.sport)) &&
+	if (!is_reserved(packet->tuple.dport) &&
+	    !(keeps_port && is_reserved(packet->tuple.sport)) &&
 	    !(packet->tuple.dport == bpf_htons(CLUSTER_PORT) &&
 	      (from_pod || packet->protocol == IPPROTO_UDP)))
 		return false;
@@ -55,6 +61,8 @@ __noinline int leave_slowly(struct __sk_buff *skb, bool on_underlay)
 	owner = owner_of(&packet.ip.dst);
 	if (!owner)
 		return on_underlay && !kernel_skb(skb)->port_space ? VERDICT_NEXT : VERDICT_DROP;
+	if (is_gateway(&packet.ip.dst, packet.is4) && address_host(skb, &packet.ip.src))
+		return VERDICT_DROP;
 	if (on_underlay && owner->flags & OWNER_DIRECT && !sender_realm(skb))
 		return route_plainly(skb);
 	if (encapsulate(skb, &packet, owner))
@@ -71,9 +79,7 @@ static __always_inline int leave_as(struct __sk_buff *skb, bool is4, bool on_und
 	if (!read_plain(skb, is4, &plain))
 		return leave_slowly(skb, on_underlay);
 	if (!holds(self.whole, &plain.dst, is4)) {
-		if (on_underlay && !is_guarded(plain.ports->source) &&
-		    !is_guarded(plain.ports->destination) &&
-		    plain.ports->destination != bpf_htons(CLUSTER_PORT))
+		if (on_underlay && !is_guarded(plain.ports->source, plain.ports->destination))
 			return VERDICT_NEXT;
 		return leave_slowly(skb, on_underlay);
 	}
@@ -86,7 +92,7 @@ static __always_inline int leave_as(struct __sk_buff *skb, bool is4, bool on_und
 	return verdict == VERDICT_NEXT ? leave_slowly(skb, on_underlay) : verdict;
 }
 
-static __always_inline int leave(struct __sk_buff *skb, bool on_underlay)
+__noinline int leave(struct __sk_buff *skb, bool on_underlay)
 {
 	if (skb->tc_index == FINISHED)
 		return VERDICT_PASS;
@@ -105,14 +111,13 @@ __noinline int arrive_slowly(struct __sk_buff *skb)
 		return VERDICT_NEXT;
 	if (holds(self.whole, &packet.ip.src, packet.is4)) {
 		if (self.direct && holds(self.own, &packet.ip.dst, packet.is4))
-			return VERDICT_PASS;
+			return deliver_by_default(skb, &packet.ip.src, &packet.ip.dst, packet.is4);
 		/* Nobody may pose as a pod to a pod of netiso's. */
 		return bpf_skb_port_space_owner(skb, &packet.ip.dst, 0) ? VERDICT_DROP :
 									  VERDICT_NEXT;
 	}
 	/* What a lost channel still carries is a pod's, and not for the host's sockets. */
-	if (has_ports(&packet) &&
-	    (is_reserved(packet.tuple.sport) || is_reserved(packet.tuple.dport)) &&
+	if (has_ports(&packet) && is_channels(packet.tuple.sport, packet.tuple.dport) &&
 	    bpf_map_lookup_elem(&peers, &packet.ip.src))
 		return VERDICT_DROP;
 	return VERDICT_NEXT;
@@ -130,28 +135,52 @@ static __always_inline int arrive_as(struct __sk_buff *skb, bool is4)
 			return arrive_slowly(skb);
 	}
 	if (holds(self.whole, &plain.src, is4)) {
-		if (self.direct && holds(self.own, &plain.dst, is4))
-			return VERDICT_PASS;
+		if (self.direct && holds(self.own, &plain.dst, is4) && !is_gateway(&plain.src, is4))
+			return deliver(skb, 0);
 		return arrive_slowly(skb);
 	}
-	if (!is_reserved(plain.ports->source) && !is_reserved(plain.ports->destination))
+	if (!is_channels(plain.ports->source, plain.ports->destination))
 		return VERDICT_NEXT;
 	verdict = expand(skb, &plain, is4);
 	return verdict == VERDICT_NEXT ? arrive_slowly(skb) : verdict;
 }
 
+__noinline int arrive(struct __sk_buff *skb)
+{
+	if (skb->protocol == bpf_htons(ETH_P_IP))
+		return arrive_as(skb, true);
+	return skb->protocol == bpf_htons(ETH_P_IPV6) ? arrive_as(skb, false) : VERDICT_NEXT;
+}
+
+/*
+ * All of the host's traffic runs these two, so they only sort packets. What they let go by the bytes
+ * that would be its ports, the general way would let go too.
+ */
 SEC("tc")
 int underlay_out(struct __sk_buff *skb)
 {
-	return leave(skb, true);
+	const struct stretch *packet = read_stretch(skb);
+	int verdict = VERDICT_NEXT;
+
+	if (packet && holds4(self.whole, packet->ends.dst))
+		verdict = compress_again(skb);
+	else if (packet && !is_guarded(packet->ends.sport, packet->ends.dport))
+		return VERDICT_NEXT;
+	return verdict == VERDICT_NEXT ? leave(skb, true) : verdict;
 }
 
 SEC("tc")
 int underlay_in(struct __sk_buff *skb)
 {
-	if (skb->protocol == bpf_htons(ETH_P_IP))
-		return arrive_as(skb, true);
-	return skb->protocol == bpf_htons(ETH_P_IPV6) ? arrive_as(skb, false) : VERDICT_NEXT;
+	const struct stretch *packet = read_stretch(skb);
+	int verdict = VERDICT_NEXT;
+
+	if (packet && !holds4(self.whole, packet->ends.src)) {
+		if (!is_channels(packet->ends.sport, packet->ends.dport))
+			return VERDICT_NEXT;
+		verdict = expand_again(skb);
+	}
+	return verdict == VERDICT_NEXT ? arrive(skb) : verdict;
 }
 
 SEC("tc")

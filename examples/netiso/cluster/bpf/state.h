@@ -27,8 +27,7 @@ TABLE(peers, HASH, BPF_F_NO_PREALLOC, CLUSTER_MAX_PEERS, struct in6_addr, struct
 TABLE(owners, LPM_TRIE, BPF_F_NO_PREALLOC, 2 * CLUSTER_MAX_PEERS, struct cluster_prefix,
       struct cluster_owner);
 
-/* Until when a peer has promised to keep its side of the channels, in nanoseconds since boot. */
-TABLE(sessions, ARRAY, 0, CLUSTER_MAX_SESSIONS, __u32, __u64);
+TABLE(sessions, ARRAY, 0, CLUSTER_MAX_SESSIONS, __u32, struct cluster_promise);
 TABLE(outbound, HASH, BPF_F_NO_PREALLOC, CLUSTER_MAX_CHANNELS, struct cluster_flow,
       struct cluster_channel);
 TABLE(inbound, HASH, BPF_F_NO_PREALLOC, CLUSTER_MAX_CHANNELS, struct cluster_label,
@@ -47,7 +46,7 @@ struct {
 #define VERDICT_REDIRECT 7
 
 /* In tc_index, which no socket can set: this packet is ready for the wire. */
-#define FINISHED 0x6e69
+#define FINISHED 0x6e63
 
 #define STRANGER 0x40000000
 
@@ -61,13 +60,15 @@ static __always_inline bool is_reserved(__be16 port)
 	return (__u32)bpf_ntohs(port) - self.first_port < self.port_count;
 }
 
+static __always_inline bool holds4(const struct netiso_range *ranges, __be32 ip)
+{
+	return (ip & ranges[1].mask.s6_addr32[3]) == ranges[1].prefix.s6_addr32[3];
+}
+
 static __always_inline bool holds(const struct netiso_range *ranges, const struct in6_addr *ip,
 				  bool is4)
 {
-	if (is4)
-		return (ip->s6_addr32[3] & ranges[1].mask.s6_addr32[3]) ==
-		       ranges[1].prefix.s6_addr32[3];
-	return range_holds(ranges, ip);
+	return is4 ? holds4(ranges, ip->s6_addr32[3]) : range_holds(ranges, ip);
 }
 
 static __always_inline struct cluster_owner *owner_of(const struct in6_addr *ip)
@@ -133,10 +134,25 @@ __noinline __u32 realm_of(struct netiso_tenant_id *id)
 	return holder && same_tenant(holder, id) ? realm : 0;
 }
 
+/* Whether @realm, which is not 0, is still the tenant's. A stranger's never is. */
+static __always_inline bool is_realm_of(__u32 realm, const struct netiso_tenant_id *id)
+{
+	const struct realm *found = bpf_map_lookup_elem(&realms, &realm);
+
+	return found && same_tenant(&found->id, id);
+}
+
+/* With a tag, even in realm 0, the packet is not the outside's, and so the edge leaves it alone. */
+static __always_inline int deliver(struct __sk_buff *skb, __u32 realm)
+{
+	return bpf_skb_set_port_space(skb, (__u64)realm << 32 | NETISO_PEER_TAG) ? VERDICT_DROP :
+										   VERDICT_PASS;
+}
+
+/* For a tenant other than the default, whose realm is 0 only if it has none. */
 static __always_inline int enter_realm(struct __sk_buff *skb, __u32 realm)
 {
-	return realm && !bpf_skb_set_port_space(skb, (__u64)realm << 32) ? VERDICT_PASS :
-									   VERDICT_DROP;
+	return realm ? deliver(skb, realm) : VERDICT_DROP;
 }
 
 #endif /* NETISO_CLUSTER_BPF_STATE_H */

@@ -9,7 +9,7 @@
 
 #include <linux/if_packet.h>
 
-#include "state.h"
+#include "hosts.h"
 
 #define TUNNEL_VNI CLUSTER_FORMAT
 #define TUNNEL_TTL 64
@@ -84,7 +84,10 @@ __noinline int encapsulate(struct __sk_buff *skb, struct packet *packet,
 		     bpf_skb_set_port_space(skb, 0));
 }
 
-/* Within the cluster's ranges, a peer speaks only for its own. */
+/*
+ * Within the cluster's ranges, a peer speaks only for its own. Any other source is the outside's,
+ * and goes on to the edge as it would on any link.
+ */
 __noinline int decapsulate(struct __sk_buff *skb)
 {
 	struct cluster_wish wanted = {};
@@ -107,7 +110,7 @@ __noinline int decapsulate(struct __sk_buff *skb)
 	if (!holds(self.whole, &packet.ip.src, packet.is4)) {
 		if (!is_default(&wanted.flow.tenant) || !bpf_map_lookup_elem(&peers, &wanted.peer))
 			return VERDICT_DROP;
-		return self.forwards || ip_equal(&packet.ip.src, &wanted.peer) ? VERDICT_PASS :
+		return self.forwards || ip_equal(&packet.ip.src, &wanted.peer) ? VERDICT_NEXT :
 										 VERDICT_DROP;
 	}
 	owner = owner_of(&packet.ip.src);
@@ -115,9 +118,9 @@ __noinline int decapsulate(struct __sk_buff *skb)
 		return VERDICT_DROP;
 	if (owner->flags & OWNER_CHANNELS)
 		wish(&packet, &wanted, true);
-	if (is_default(&wanted.flow.tenant))
-		return VERDICT_PASS;
-	return enter_realm(skb, realm_of(&wanted.flow.tenant));
+	if (!is_default(&wanted.flow.tenant))
+		return enter_realm(skb, realm_of(&wanted.flow.tenant));
+	return deliver_by_default(skb, &packet.ip.src, &packet.ip.dst, packet.is4);
 }
 
 #endif /* NETISO_CLUSTER_BPF_TUNNEL_H */

@@ -33,7 +33,7 @@ static void current(void)
 
 int main(int argc, char **argv)
 {
-	static const struct store_listener listener = { begin, end, put, gone, current };
+	static const struct store_listener listener = { begin, end, put, gone, current, NULL };
 	struct member self = { .name = "test", .first_port = 28672, .last_port = 29999 };
 	struct store *store = argc < 4 ? NULL : kubernetes_store_open(json_loads(argv[1], 0, NULL));
 	int err = 0;

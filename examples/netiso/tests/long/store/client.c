@@ -13,7 +13,7 @@
 #define MAX_SECONDS 60
 
 static struct store *store;
-static json_t *heard;
+static json_t *heard, *known;
 
 static void on_begin(void)
 {
@@ -29,6 +29,9 @@ static void on_put(const char *id, const struct member *member, const char *prob
 {
 	const char *kind = member && member->left ? "left" : "put";
 
+	if (member)
+		json_object_set_new(known, address_format(&member->ip).text,
+				    member_to_json(member));
 	json_array_append_new(heard,
 			      json_pack("[sss]", member ? kind : "unreadable", id,
 					member ? address_format(&member->ip).text : problem));
@@ -39,6 +42,19 @@ static void on_remove(const char *id, bool final)
 	json_array_append_new(heard, json_pack("[ss]", final ? "gone" : "remove", id));
 }
 
+/* Nodes are remembered for good, but for those that leave. */
+static void recall(void (*visit)(const struct member *member, void *data), void *data)
+{
+	struct member member;
+	const char *address;
+	json_t *record;
+
+	json_object_foreach(known, address, record) {
+		if (!member_from_json(record, &member) && !member.left)
+			visit(&member, data);
+	}
+}
+
 /* "follow" ends once it has heard anything. */
 static void on_current(void)
 {
@@ -47,13 +63,15 @@ static void on_current(void)
 
 int main(int argc, char **argv)
 {
-	static const struct store_listener listener = { on_begin, on_end, on_put, on_remove,
-							on_current };
+	static const struct store_listener listener = { on_begin,  on_end,     on_put,
+							on_remove, on_current, recall };
 	struct member self = { .name = "test", .first_port = 2000, .last_port = 2001 };
 	char line[32];
 
 	if (argc != 3 || address_parse(argv[2], &self.ip))
 		return EXIT_FAILURE;
+	known = json_object();
+	arc4random_buf(self.key, sizeof(self.key));
 	store = etcd_store_open(json_loads(argv[1], 0, NULL));
 	while (store && fgets(line, sizeof(line), stdin)) {
 		json_t *answer;

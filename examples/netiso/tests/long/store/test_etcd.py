@@ -48,13 +48,14 @@ def server(tmp_path_factory):
 
 @pytest.fixture
 def etcd(server):
-    server.control("del", "--prefix", NODES)
+    server.control("del", "--prefix", "/netiso/")
     return server
 
 
 def options(etcd, **changes):
     files = {"ca": str(etcd.ca), "cert": str(etcd.cert), "key": str(etcd.key)}
-    given = {"endpoints": etcd.url, "ranges": RANGES, "node_prefix": 24, **files, **changes}
+    given = {"endpoints": etcd.url, "ranges": RANGES, "node_prefix": 24, "patience": 0}
+    given |= files | changes
     return json.dumps({key: value for key, value in given.items() if value is not None})
 
 
@@ -134,12 +135,85 @@ def test_a_watch_resumes_where_it_stopped(watcher, client):
     assert heard == [put(2), ["left", key, "192.0.2.2"]]
 
 
-def test_a_node_that_left_says_so_in_listings_until_its_ranges_are_taken(client):
+def test_a_node_that_left_says_so_in_listings(client):
     gone = client("192.0.2.2")
     gone.join()
     gone.do("leave")
     assert ["left", *put(2)[1:]] in client("192.0.2.1").follow()
-    assert client("198.51.100.2").join()[0] == "10.244.2.0/24"
+
+
+def test_the_ranges_of_a_node_that_left_are_the_last_to_be_taken_by_another(client):
+    gone, *others = (client(f"192.0.{number}.0", node_prefix=17) for number in range(3))
+    gone.join()
+    gone.do("leave")
+    assert [node.join()[0] for node in others] == ["10.244.128.0/17", "10.244.0.0/17"]
+
+
+def test_a_node_that_left_comes_back_to_its_ranges_in_a_later_life(client):
+    client("198.51.100.7").join()
+    gone = client("192.0.2.7")
+    before = gone.do("join")["self"]
+    gone.do("leave")
+    after = client("192.0.2.7").do("join")["self"]
+    assert after["ranges"] == before["ranges"]
+    assert after["since"] > before["since"]
+
+
+def join_while_following(newcomer, follower):
+    """The newcomer's record."""
+    newcomer.send("join")
+    while not any(item[0] == "put" and "198.51" in item[2] for item in follower.follow()):
+        pass
+    answer = newcomer.receive()
+    assert answer["error"] is None
+    return answer["self"]
+
+
+@pytest.mark.parametrize("loss", ["emptied", "restored", "restored-with-a-last-word", "expired"])
+def test_a_newcomer_never_takes_the_ranges_of_a_node_that_etcd_has_lost(
+    watcher, client, etcd, loss, tmp_path
+):
+    if loss == "restored-with-a-last-word":
+        earlier = client("198.51.100.2")
+        earlier.join()
+        earlier.do("leave")
+    etcd.control("snapshot", "save", str(tmp_path / "snapshot"))
+    etcd.control("del", put(2)[1])
+    silent = client("192.0.2.2").do("join")["self"]
+    while put(2) not in watcher.follow():
+        pass
+    if loss == "expired":
+        etcd.control("lease", "revoke", f"{entry(etcd, 2)['lease']:x}")
+    else:
+        etcd.kill()
+        assert watcher.attempt("follow")["error"]
+        etcd.replace_data(None if loss == "emptied" else tmp_path / "snapshot")
+
+    newcomer = join_while_following(client("198.51.100.2", patience=600), watcher)
+    assert newcomer["ranges"][0] == "10.244.3.0/24"
+    assert put(2) not in client("192.0.2.9").follow()
+    rebooted = client("192.0.2.2", patience=600).do("join")["self"]
+    assert (rebooted["ranges"], rebooted["key"]) == (silent["ranges"], silent["key"])
+    assert put(2) in client("192.0.2.9").follow()
+
+
+def test_one_agent_holds_the_ranges_of_hundreds(watcher, client, etcd):
+    record = watcher.do("join")["self"]
+    for first in 2, 102:
+        puts = []
+        for n in range(first, first + 100):
+            ranges = [f"10.244.{n}.0/24", f"fd00:10:244:0:{n:x}::/80"]
+            text = json.dumps(record | {"address": f"192.0.2.{n}", "ranges": ranges})
+            puts.append(f"put {NODES}{ranges[0]} {json.dumps(text)}\n")
+        etcd.control("txn", text="\n" + "".join(puts) + "\n\n")
+    etcd.control("del", "--prefix", NODES)
+    newcomer = join_while_following(client("198.51.100.1", patience=600), watcher)
+    assert newcomer["ranges"][0] == "10.244.202.0/24"
+
+
+def test_a_node_that_nobody_answers_joins_in_the_end(client, etcd):
+    assert client("192.0.2.7", patience=1).join()[0] == "10.244.7.0/24"
+    assert etcd.control("get", "/netiso/roll-call")
 
 
 def test_a_watch_lists_again_after_compaction(watcher, client, etcd):
