@@ -11,19 +11,27 @@ from harness.traffic import ANY
 
 TENANTS = "default", "red", "blue"
 WAYS = list(itertools.product((AF_INET, AF_INET6), (SOCK_STREAM, SOCK_DGRAM)))
-CLIENT, SERVER = 10, 20
+CLIENT, SERVER = 30, 20
 
 serial = itertools.count()
 
 
+def carrier(transport, tenant):
+    """What a tenant's packets look like on the link. No network can route overlapping addresses."""
+    if transport == "direct":
+        return "direct" if tenant == "default" else "plain"
+    return "plain" if transport == "fast" else "vxlan"
+
+
 @contextlib.contextmanager
-def tenants(cluster, names=TENANTS):
+def tenants(cluster, names=TENANTS, offset=0):
     """For each tenant, a client on one node and a server on the other, at the same addresses."""
     with contextlib.ExitStack() as stack:
 
         def start(node):
             last = SERVER if node.number else CLIENT
-            return [stack.enter_context(node.pod(name, last, name)) for name in names]
+            pods = (node.pod(f"{name}{offset or ''}", last + offset, name) for name in names)
+            return [stack.enter_context(pod) for pod in pods]
 
         yield dict(zip(names, zip(*cluster.both(start), strict=True), strict=True))
 

@@ -5,6 +5,7 @@ import contextlib
 import json
 import os
 import shlex
+import signal
 import socket
 import time
 import types
@@ -15,8 +16,9 @@ from harness.place import PUPPET, Place
 from lib.cache import CHECKOUT
 from lib.lab import link
 
-SERIAL_PORTS = 10
-PATIENCE = 180
+SERIAL_PORTS = 12
+PATIENCE = 120
+NODES = "/netiso/nodes/"
 
 # The strictest that a host may be about where packets come from. Linux would also send another
 # machine only one ICMP error a second.
@@ -61,7 +63,7 @@ class Distant(Place):
         self.own_pid = self.pid
 
     def __exit__(self, *_):
-        self.node.host.quietly(os.kill, self.own_pid, 9)
+        self.node.host.quietly(os.kill, self.own_pid, signal.SIGKILL.value)
         self.node.host.quietly(os.waitpid, self.launcher, 0)
         for end in self.process.stdin, self.process.stdout, self.connection:
             end.close()
@@ -72,7 +74,6 @@ class Node:
     def __init__(self, number, wire, etcd, folder):
         self.number, self.wire, self.etcd, self.folder = number, wire, etcd, folder
         self.ip, self.ip6 = link.addresses(number)
-        self.options = None
 
     def address(self, last):
         """A pod's addresses, in the ranges that the node's own address leads it to."""
@@ -117,15 +118,15 @@ class Node:
         assert status == 125, text
         return text
 
-    def join(self, *options):
-        """Is up with exactly `options` afterwards."""
-        if self.options == options:
-            return
-        if self.options is not None:
-            self.leave()
-        own = [] if any("--node-ip" in option for option in options) else [f"--node-ip={self.ip}"]
-        assert not self.run("netiso", "up", *self.etcd.netiso_options(), *own, *options)
+    def join(self, *options, ip=None):
+        address = f"--node-ip={ip or self.ip}"
+        assert not self.run("netiso", "up", *self.etcd.netiso_options(), address, *options)
         self.options = options
+
+    def change(self, *options):
+        """Under running pods. With no options, this only starts a new agent."""
+        self.options += options
+        assert not self.run("netiso", "up", *options)
 
     def leave(self):
         self.options = None
@@ -166,21 +167,30 @@ class Cluster:
         with ThreadPoolExecutor() as pool:
             return list(pool.map(action, self.nodes))
 
+    def dissolve(self):
+        self.both(lambda node: node.options is None or node.leave())
+        self.etcd.control("del", "--prefix", "/netiso/")
+
     def join(self, *options):
-        self.both(lambda node: node.join(*options))
-        state = "known" if "--transport=vxlan" in options else "connected"
-        self.both(lambda node: node.await_peer(state=state))
+        """Both nodes are up with exactly `options` afterwards."""
+        if any(node.options not in (options, None) for node in self.nodes):
+            self.dissolve()
+        self.both(lambda node: node.options == options or node.join(*options))
+        self.both(lambda node: node.await_peer(state="connected"))
 
     def switch(self, transport):
         """Changes the transport under running pods."""
-
-        def change(node):
-            node.options = ("changed",)
-            assert not node.run("netiso", "up", f"--transport={transport}")
-
-        self.both(change)
+        if self.one.peer()["transport"] != transport:
+            self.both(lambda node: node.change(f"--transport={transport}"))
         state = "known" if transport == "vxlan" else "connected"
         self.both(lambda node: node.await_peer(transport=transport, state=state))
+
+    def record(self, node):
+        key = f"{NODES}{node.address(0)[0]}/24"
+        return json.loads(self.etcd.control("get", "--print-value-only", key))
+
+    def put(self, record):
+        self.etcd.control("put", NODES + record["ranges"][0], json.dumps(record))
 
     @contextlib.contextmanager
     def losing(self, condition):

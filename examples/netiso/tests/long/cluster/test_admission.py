@@ -1,12 +1,13 @@
 # SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 """Who may use the tunnel and the reserved ports. Each refusal has a control that gets through."""
 
+import contextlib
 import hashlib
-import json
+import signal
 import socket
 import struct
 from ipaddress import ip_address
-from socket import AF_INET, SOCK_DGRAM
+from socket import AF_INET, SOCK_DGRAM, SOCK_STREAM
 
 import pytest
 from conversations import converse, tenants
@@ -15,6 +16,7 @@ from harness.traffic import ANY, families, kinds
 
 from lib.lab.link import CLUSTER_PORT
 
+RESERVED_PORTS = range(28672, 30000)
 RESERVED = 29000
 STRANGER = "192.0.2.66"
 UDP = [(AF_INET, SOCK_DGRAM)]
@@ -41,12 +43,19 @@ def arrive(cluster, source, destination, ports, payload):
     cluster.wire.send(1, hardware + datagram(source, destination, ports, payload))
 
 
+def open_channel(cluster, pair, port):
+    """A conversation on the fast path, and its channel's port."""
+    (talk,) = talks = converse([pair], port, UDP)
+    talks.settle(cluster, "plain")
+    channels = cluster.two.peer()["channels"]
+    wanted = talk.origin[0], *talk.address
+    (label,) = (c["node_port"] for c in channels if (c["client"], c["server"], c["port"]) == wanted)
+    return talk, label
+
+
 def test_a_channel_admits_only_its_peer(cluster, pairs, port):
     one, two = cluster.nodes
-    (talk,) = talks = converse([pairs["red"]], port, UDP)
-    talks.settle(cluster, "plain")
-    channels = two.peer()["channels"]
-    (label,) = (c["node_port"] for c in channels if (c["server"], c["port"]) == talk.address)
+    talk, label = open_channel(cluster, pairs["red"], port)
     for source in STRANGER, one.ip:
         arrive(cluster, source, two.ip, (talk.origin[1], label), source.encode())
     assert talk.far.recvfrom(99) == (one.ip.encode(), talk.origin)
@@ -67,8 +76,7 @@ def test_the_tunnel_admits_only_a_peer_with_the_key_and_its_own_sources(cluster,
     one, two = cluster.nodes
     client, server = (pod.addresses[AF_INET] for pod in pairs["red"])
     ear = pairs["red"][1].server(AF_INET, SOCK_DGRAM, ("", port))
-    record = cluster.etcd.control("get", "--print-value-only", "/netiso/nodes/10.244.201.0/24")
-    key = int(json.loads(record)["key"], 16)
+    key = int(cluster.record(two)["key"], 16)
     tenant = int.from_bytes(hashlib.sha256(b"red").digest()[:12])
     for text, outer, inner, veiled in (
         (b"no peer", STRANGER, client, tenant ^ key),
@@ -110,20 +118,52 @@ def test_only_pods_can_bind_a_reserved_port(cluster, pairs, family, kind):
     converse([pairs["red"]], RESERVED, [(family, kind)]).settle(cluster, "plain")
 
 
+@contextlib.contextmanager
+def source_nat(node, rules):
+    chain = f"chain out {{ type nat hook postrouting priority 100; {rules}; }}"
+    node.run("nft", f"table ip host {{ {chain}; }}")
+    yield
+    node.run("nft", "delete table ip host")
+
+
 def test_the_hosts_own_nat_does_not_let_a_pod_send_from_a_reserved_port(cluster, pairs, port):
     one, two = cluster.nodes
-    rule = f"oifname eth0 udp dport {port} masquerade"
-    chain = f"chain out {{ type nat hook postrouting priority 100; {rule}; }}"
-    one.run("nft", f"table ip host {{ {chain}; }}")
-    control = two.host.server(AF_INET, SOCK_DGRAM, ("", port))
-    with cluster.wire.capture() as packets:
-        for source, text in (RESERVED + 1, b"not allowed"), (port, b"control"):
-            pairs["default"][0].server(AF_INET, SOCK_DGRAM, ("", source)).sendto(
-                text, (two.ip, port)
-            )
-        assert control.recvfrom(99) == (b"control", (one.ip, port))
-    one.run("nft", "delete table ip host")
-    assert not any(b"not allowed" in packet.frame for packet in packets)
+    forced = f"udp sport {port + 1} snat to {one.ip}:{RESERVED}"
+    ear = two.host.server(AF_INET, SOCK_DGRAM, ("", port))
+    with (
+        source_nat(one, f"{forced}; udp dport {port} masquerade"),
+        cluster.wire.capture() as packets,
+    ):
+        for source, text in (port + 1, b"forced"), (RESERVED + 1, b"moved"), (port, b"kept"):
+            sock = pairs["default"][0].server(AF_INET, SOCK_DGRAM, ("", source))
+            sock.sendto(text, (two.ip, port))
+        assert ear.recv(99) == b"moved"
+        assert ear.recvfrom(99) == (b"kept", (one.ip, port))
+    sources = [packet.ports[0] for packet in packets if packet.ports[1:] == (port,)]
+    assert len(sources) == 2
+    assert not set(sources) & set(RESERVED_PORTS)
+
+
+def dial(address, count):
+    for _ in range(count):
+        socket.create_connection(address, 20).close()
+
+
+def test_random_masquerade_keeps_off_the_reserved_ports(cluster, pairs, port):
+    one, two = cluster.nodes
+    two.host.server(AF_INET, SOCK_STREAM, ("", port)).listen(400)
+    two.host.server(AF_INET, SOCK_STREAM, ("", port + 1))
+    # Six in seven of these are reserved.
+    narrow = f"tcp dport {port + 1} masquerade to :28600-30149 fully-random"
+    with (
+        source_nat(one, f"tcp dport {port} masquerade fully-random; {narrow}"),
+        cluster.wire.capture() as packets,
+    ):
+        assert one.host.quietly(dial, (two.ip, port), 200) is None
+        assert one.host.quietly(dial, (two.ip, port + 1), 10) is None
+    sources = {p.ports[0] for p in packets if p.ports[1:] in ((port,), (port + 1,))}
+    assert min(sources) < RESERVED_PORTS[0] < RESERVED_PORTS[-1] < max(sources)
+    assert not sources & set(RESERVED_PORTS)
 
 
 def test_a_stranger_cannot_pose_as_a_pod_at_a_published_port(cluster, pairs, port):
@@ -136,3 +176,30 @@ def test_a_stranger_cannot_pose_as_a_pod_at_a_published_port(cluster, pairs, por
             arrive(cluster, source, two.ip, (40000, port), source.encode())
         assert ear.recv(99) == STRANGER.encode()
     two.shell("echo 0 >/proc/sys/net/ipv4/conf/eth0/rp_filter")
+
+
+class TestWhenANodeStopsGuardingItsPorts:
+    """Anything on it can then send from them, as the link does here."""
+
+    def assert_closed(self, cluster, talk, label, port):
+        one, two = cluster.nodes
+        control = two.host.server(AF_INET, SOCK_DGRAM, ("", port))
+        arrive(cluster, one.ip, two.ip, (talk.origin[1], label), b"not a pod's")
+        arrive(cluster, one.ip, two.ip, (talk.origin[1], port), b"control")
+        assert control.recv(99) == b"control"
+        assert not talk.far.has_input()
+
+    def test_a_change_of_transport_closes_the_peers_channels(self, cluster, pairs, port):
+        talk, label = open_channel(cluster, pairs["red"], port)
+        cluster.one.change("--transport=vxlan")
+        self.assert_closed(cluster, talk, label, port)
+        talk.prove()
+        cluster.one.change("--transport=fast")
+        cluster.one.options = ()
+
+    def test_down_outwaits_the_channels_of_a_peer_with_no_agent(self, cluster, pairs, port):
+        talk, label = open_channel(cluster, pairs["red"], port)
+        cluster.two.signal_agent(signal.SIGKILL)
+        cluster.one.leave()
+        self.assert_closed(cluster, talk, label, port)
+        cluster.two.change()

@@ -11,12 +11,12 @@ from socket import AF_INET, SOCK_DGRAM, SOCK_STREAM
 
 import pytest
 from conversations import CLIENT, SERVER, WAYS, converse, receive, tenants
-from guests import PATIENCE, eventually
+from guests import NODES, PATIENCE, eventually
 from harness.traffic import ANY, refusal
 
 from lib.lab.link import CLUSTER_PORT
 
-NODES = "/netiso/nodes/"
+STRANGER = "192.0.2.66"
 UDP = [(AF_INET, SOCK_DGRAM)]
 TCP = [(AF_INET, SOCK_STREAM)]
 
@@ -72,33 +72,42 @@ class TestUnderLoad:
         eventually(lambda: talks.prove() or len(records(cluster)) == 2)
 
     @pytest.mark.parametrize(
-        ("key", "change"),
-        [
-            ("10.244.201.0/24", {"address": "192.0.2.66"}),
-            ("10.244.202.0/24", {"ranges": ["10.244.202.0/24", "fd00:10:244:0:ca::/80"]}),
-        ],
+        "change",
+        [{"address": STRANGER}, {"ranges": ["10.244.202.0/24", "fd00:10:244:0:ca::/80"]}],
         ids=["another-node-has-its-ranges", "it-had-other-ranges"],
     )
-    def test_etcd_contradicts_a_running_node(self, cluster, talks, key, change):
-        record = cluster.etcd.control("get", "--print-value-only", NODES + "10.244.201.0/24")
-        cluster.etcd.control("put", NODES + key, json.dumps(json.loads(record) | change))
+    def test_etcd_contradicts_a_running_node(self, cluster, talks, change):
+        record = cluster.record(cluster.two) | change
+        cluster.put(record)
         eventually(lambda: "a node that is still there" in complaint(cluster.one))
         assert cluster.carriers(talks.prove) == {"plain"}
-        cluster.etcd.control("del", NODES + key)
+        cluster.etcd.control("del", NODES + record["ranges"][0])
 
-    def test_a_lease_runs_out_under_a_stopped_agent(self, cluster, talks):
-        cluster.two.signal_agent(signal.SIGSTOP)
+    def test_a_node_with_no_agent_keeps_its_ranges_whatever_etcd_says(self, cluster, talks):
+        one, two = cluster.nodes
+        record = cluster.record(two)
+        two.signal_agent(signal.SIGSTOP)
         cluster.etcd.control("lease", "revoke", f"{records(cluster)[1]['lease']:x}")
-        cluster.one.await_peer(state="absent")
+        one.await_peer(state="absent")
         talks.settle(cluster, "vxlan")
-        cluster.two.signal_agent(signal.SIGCONT)
+
+        cluster.put(record | {"since": 1, "left": True})
+        cluster.put(record | {"since": 1, "key": "0" * 24})
+        cluster.put(record | {"since": record["since"] + 1, "address": STRANGER})
+        eventually(lambda: "a node that is still there" in complaint(one))
+        talks.prove()
+
+        two.signal_agent(signal.SIGCONT)
+        eventually(lambda: f"is now leased to {STRANGER}" in complaint(two))
+        talks.settle(cluster, "plain")
+        cluster.etcd.control("del", NODES + record["ranges"][0])
 
     def test_both_agents_are_killed_and_start_again_without_etcd(self, cluster, pairs, talks, port):
         cluster.both(lambda node: node.signal_agent(signal.SIGKILL))
         talks.settle(cluster, "vxlan")
         converse(pairs, port, TCP).prove()
         cluster.etcd.kill()
-        cluster.both(lambda node: node.run("netiso", "up"))
+        cluster.both(lambda node: node.change())
         talks.settle(cluster, "plain")
         cluster.etcd.start()
 
@@ -148,7 +157,8 @@ def test_a_node_reboots(cluster, port):
 class TestWithOneReservedPort:
     @pytest.fixture(scope="class")
     def clients(self, cluster):
-        cluster.join("--fast-ports=29000-29000")
+        cluster.join()
+        cluster.both(lambda node: node.change("--fast-ports=29000-29000"))
         one = cluster.one
         with one.pod("red", CLIENT, "red") as red, one.pod("blue", CLIENT, "blue") as blue:
             yield red, blue

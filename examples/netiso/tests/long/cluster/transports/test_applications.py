@@ -5,100 +5,33 @@ import hashlib
 import os
 import random
 import socket
-from pathlib import Path
 from socket import AF_INET, AF_INET6, SOCK_DGRAM, SOCK_STREAM
 
 import pytest
-from conversations import TENANTS, converse, tenants
+from conversations import TENANTS, carrier, converse
 from guests import eventually
 from harness.traffic import ANY, families, reach, refusal
 
-POSTGRESQL = Path("/usr/lib/postgresql/15/bin")
-ECHO_PORT = 7
-NGINX = """
-user root; pid {folder}/pid; master_process off; events {{}}
-http {{
-    access_log off;
-    server {{
-        listen 80; listen [::]:80;
-        return 200 "{tenant} $remote_addr $remote_port $server_addr";
-    }}
-}}
-"""
+from transports.services import ECHO_PORT, POSTGRESQL
 
 # IP_MTU and IP_MTU_DISCOVER, and the size of the IP and UDP headers.
 MTU = {AF_INET: (socket.SOL_IP, 14, 10, 28), AF_INET6: (socket.IPPROTO_IPV6, 24, 23, 48)}
 PMTUDISC_DO = 2
 
 
-def write(path, text):
-    with open(path, "w") as file:
-        file.write(text)
-
-
-def start_services(node, server):
-    folder = f"/run/sites/{server.name}"
-    node.shell(f"mkdir -p {folder}; cp -a /run/database {folder}/data; chown nobody {folder}")
-    node.host.quietly(write, f"{folder}/nginx", NGINX.format(folder=folder, tenant=server.name))
-    node.shell(f"""
-        exec </dev/null >{folder}/log 2>&1
-        netiso exec {server.name} -- nginx -c {folder}/nginx -e stderr
-        netiso exec --user nobody {server.name} -- {POSTGRESQL}/postgres -D {folder}/data -h '*' \
-            -k '' -c fsync=off -c shared_buffers=1MB -c autovacuum=off \
-            -c cluster_name={server.name} &
-    """)
-    eventually(lambda: "ready to accept" in node.run("cat", f"{folder}/log"))
-
-
-@pytest.fixture(scope="module")
-def pairs(cluster):
-    cluster.join()
-    cluster.two.shell(f"""
-        install -d -o nobody /run/database; cd /
-        setpriv --reuid nobody {POSTGRESQL}/initdb --no-sync --no-locale -A trust \
-            --wal-segsize 1 /run/database
-        echo 'host all all all trust' >/run/database/pg_hba.conf
-    """)
-    with tenants(cluster) as started:
-        for _, server in started.values():
-            start_services(cluster.two, server)
-        yield started
-        for name in TENANTS:
-            cluster.two.shell(f"""
-                kill -QUIT $(head -qn1 /run/sites/{name}/pid /run/sites/{name}/data/postmaster.pid)
-            """)
-    cluster.two.shell("rm -rf /run/sites /run/database")
-
-
-@pytest.fixture(scope="module")
-def echoes(pairs):
-    """A UDP service in each server."""
-    return {
-        (tenant, family): server.server(family, SOCK_DGRAM, (ANY[family], ECHO_PORT))
-        for tenant, (_, server) in pairs.items()
-        for family in ANY
-    }
-
-
-@pytest.fixture(scope="module", params=["fast", "vxlan", "direct"])
-def transport(request, cluster, pairs, echoes):
+@pytest.fixture(scope="module", autouse=True)
+def settled(cluster, transport, pairs, echoes):
     """Waits for channels without sending anything, so the tests' first packets must find them."""
-    if cluster.one.peer()["transport"] != request.param:
-        cluster.switch(request.param)
-    compressed = {"fast": 3, "direct": 2, "vxlan": 0}[request.param]
+    compressed = [tenant for tenant in TENANTS if carrier(transport, tenant) == "plain"]
+    clients = {ip for client, _ in pairs.values() for ip in client.addresses.values()}
 
     def served(node):
-        return [c for c in node.peer()["channels"] if c["port"] in (80, 5432, ECHO_PORT)]
+        channels = node.peer()["channels"]
+        return [
+            c for c in channels if c["port"] in (80, 5432, ECHO_PORT) and c["client"] in clients
+        ]
 
-    cluster.both(lambda node: eventually(lambda: len(served(node)) >= compressed * 3 * 2))
-    return request.param
-
-
-def carrier(transport, tenant):
-    """What a tenant's packets look like on the link. No network can route overlapping addresses."""
-    if transport == "direct":
-        return "direct" if tenant == "default" else "plain"
-    return "plain" if transport == "fast" else "vxlan"
+    cluster.both(lambda node: eventually(lambda: len(served(node)) >= len(compressed) * 3 * 2))
 
 
 @pytest.fixture(params=TENANTS)
