@@ -18,9 +18,15 @@ struct cgroup_subsys_state {
 	struct cgroup_subsys_state *parent;
 };
 
+struct cgroup_bpf {
+	struct cgroup_syscall_level *syscall;
+};
+
 struct cgroup {
 	struct cgroup_subsys_state self;
+	int level;
 	struct kernfs_node *kn;
+	struct cgroup_bpf bpf;
 };
 
 struct css_set {
@@ -41,26 +47,43 @@ struct net {
 
 struct nsproxy {
 	struct uts_namespace *uts_ns;
+	struct mnt_namespace *mnt_ns;
 	struct net *net_ns;
+};
+
+struct user_namespace {
+	int level;
 };
 
 struct super_block {
 	__u32 s_dev;
 	unsigned long s_magic;
+	struct user_namespace *s_user_ns;
 };
 
 struct inode {
+	unsigned short i_mode;
 	unsigned long i_ino;
 	struct super_block *i_sb;
+	__s64 i_ctime_sec;
+	__u32 i_ctime_nsec;
 };
 
 struct qstr {
+	__u32 len;
 	const unsigned char *name;
 };
 
 struct dentry {
+	struct dentry *d_parent;
 	struct qstr d_name;
 	struct inode *d_inode;
+	struct super_block *d_sb;
+};
+
+struct path {
+	struct vfsmount *mnt;
+	struct dentry *dentry;
 };
 
 #define ATTR_MODE 0x1
@@ -72,7 +95,10 @@ struct iattr {
 };
 
 struct file {
+	unsigned int f_mode;
 	struct inode *f_inode;
+	unsigned int f_flags;
+	struct path f_path;
 };
 
 struct fdtable {
@@ -84,19 +110,35 @@ struct files_struct {
 };
 
 struct task_struct {
+	unsigned int ptrace;
+	struct mm_struct *mm;
+	int tgid;
+	struct task_struct *group_leader;
+	__u64 start_time;
+	const struct cred *cred;
+	char comm[16];
+	__u64 self_exec_id;
 	struct css_set *cgroups;
 	struct files_struct *files;
 	struct nsproxy *nsproxy;
 };
 
 struct sock_common {
+	__be16 skc_dport;
+	unsigned char skc_state;
 	struct {
 		struct net *net;
 	} skc_net;
 };
 
+struct sock_cgroup_data {
+	struct cgroup *cgroup;
+};
+
 struct sock {
 	struct sock_common __sk_common;
+	__u16 sk_protocol;
+	struct sock_cgroup_data sk_cgrp_data;
 };
 
 struct socket {
