@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 /*
  * Putting a policy in force. Everything that can fail is done first, for all of the pod's cgroups,
- * under an edition that nothing uses yet. Then one store for each cgroup makes it the current one.
+ * under editions that nothing uses yet. Then one store, to the last cgroup's record, switches all.
  */
 #include <bpf/bpf.h>
 #include <errno.h>
@@ -16,6 +16,7 @@
 #include "policy/editions.h"
 #include "policy/file/memory.h"
 #include "policy/links.h"
+#include "policy/lsm.h"
 #include "policy/option.h"
 #include "policy/policy.h"
 #include "policy/roots.h"
@@ -121,21 +122,55 @@ static int compile_for(const struct application *job, const struct target *targe
 	return err;
 }
 
+/* Gives the kernel's record the edition of @record, or makes it. */
+static int govern(const struct application *job, struct governed *record)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, opts, .ctx_in = record, .ctx_size_in = sizeof(*record));
+	int err = bpf_prog_test_run_opts(job->govern_fd, &opts) ?: (int)opts.retval;
+
+	/* A container may end while its policy is being prepared. */
+	if (err == -ENOENT && cgroup_is_gone(record->table.cgroup))
+		return 0;
+	return err ? fail("cannot put the policy in force: %s", strerror(-err)) : 0;
+}
+
+/*
+ * Finds the edition that @cgroup has in force. If a command was killed while changing it, that
+ * becomes the record's only one. Storing the next edition then outlasts whoever read the others.
+ */
+static int settle(const struct application *job, __u64 cgroup, struct table_key *in_force)
+{
+	struct governed record, whole = {};
+	int found = governed_find(&job->maps, cgroup, &record);
+
+	*in_force = (struct table_key){};
+	if (found <= 0)
+		return found;
+	if (record.pod.cgroup != job->pod->cgroup)
+		return fail("that cgroup is under the policy of pod %s", record.pod.name);
+	if (record.table.edition & POLICY_IS_CHANGING) {
+		if (governed_find(&job->maps, job->pod->cgroup, &whole) < 0)
+			return -1;
+		record.table.edition = edition_in_force(&record, record.table.edition,
+							whole.table.edition);
+		if (govern(job, &record))
+			return -1;
+	}
+	*in_force = record.table;
+	return 0;
+}
+
 static int describe(const struct application *job, const struct target *target, __u32 flags,
 		    struct change *change)
 {
 	bool followed = job->maps.node.features & FEATURE_PROGRAMS;
-	struct governed current;
 	struct stat logs;
 	__u64 serial;
-	int found;
 
 	if (stat(LOGS_DIRECTORY, &logs))
 		return fail("%s: %m", LOGS_DIRECTORY);
-	found = governed_find(&job->maps, target->cgroup, &current);
-	if (found < 0)
+	if (settle(job, target->cgroup, &change->old))
 		return -1;
-	change->old = found ? current.table : (struct table_key){};
 	serial = (change->old.edition >> EDITION_SERIAL_SHIFT) + 1;
 	change->record = (struct governed){
 		.table = { target->cgroup, serial << EDITION_SERIAL_SHIFT | flags },
@@ -156,7 +191,7 @@ static int store_and_link(struct application *job, const struct target *target,
 	    edition_store(&job->maps, &change->record.table, compiled,
 			  target->cgroup == job->pod->cgroup ? job->source : NULL))
 		return -1;
-	return policy_links_add(target->cgroup, compiled->flags);
+	return policy_links_add(target->cgroup, compiled->flags) ?: policy_lsm_add(compiled->flags);
 }
 
 /* Closes the target's root. */
@@ -171,33 +206,35 @@ static int prepare(struct application *job, const struct target *target)
 	return err;
 }
 
-static int put_in_force(const struct application *job, struct change *change)
+/* Has each cgroup but the last wait for the last one's new edition, and then stores that. */
+static int switch_all(const struct application *job)
 {
-	LIBBPF_OPTS(bpf_test_run_opts, opts, .ctx_in = &change->record,
-		    .ctx_size_in = sizeof(change->record));
-	int err = bpf_prog_test_run_opts(job->govern_fd, &opts) ?: (int)opts.retval;
+	struct governed *last = &job->changes[job->change_count - 1].record;
 
-	/* A container may end while its policy is being prepared. */
-	if (err && cgroup_is_gone(change->record.table.cgroup))
-		return 0;
-	return err ? fail("cannot put the policy in force: %s", strerror(-err)) : 0;
+	for (size_t i = 0; i < job->change_count - 1; i++) {
+		struct governed waiting = job->changes[i].record;
+
+		waiting.next = waiting.table.edition;
+		waiting.awaited = last->table.edition;
+		waiting.table.edition = job->changes[i].old.edition | POLICY_IS_CHANGING;
+		if (govern(job, &waiting))
+			return -1;
+	}
+	return govern(job, last);
 }
 
 /* Switches to the new editions unless @err is set, and drops those that are not in force. */
 static int finish(struct application *job, int err)
 {
-	size_t switched = 0;
-
-	while (!err && switched < job->change_count) {
-		err = put_in_force(job, &job->changes[switched]);
-		switched += !err;
-	}
+	err = err ?: switch_all(job);
 	for (size_t i = 0; i < job->change_count; i++) {
-		const struct change *change = &job->changes[i];
+		struct change *change = &job->changes[i];
 
-		if (i >= switched)
+		/* Ending a container's wait only spares its calls a lookup. */
+		if (err)
 			edition_remove(&job->maps, &change->record.table);
-		else if (change->old.edition)
+		else if ((i == job->change_count - 1 || !govern(job, &change->record)) &&
+			 change->old.edition)
 			edition_retire(&job->maps, &change->old, &change->record.table);
 	}
 	free(job->changes);
@@ -252,7 +289,7 @@ static int prepare_departed(struct application *job)
 	return err;
 }
 
-/* The pod's own cgroup comes last, so "policy show" changes only once everything else has. */
+/* The pod's own cgroup comes last, since its record is the one that containers wait for. */
 static int prepare_pod(struct application *job, bool for_containers)
 {
 	struct target own = {
@@ -262,7 +299,7 @@ static int prepare_pod(struct application *job, bool for_containers)
 	};
 
 	if (containers_for_each(job->pod->name, prepare_container, job) ||
-	    (job->former && prepare_departed(job)))
+	    ((job->former || for_containers) && prepare_departed(job)))
 		return -1;
 	own.root_fd = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
 	return own.root_fd < 0 ? fail("/: %m") : prepare(job, &own);

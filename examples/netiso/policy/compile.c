@@ -226,7 +226,7 @@ static void compile_pattern(struct builder *builder, const struct rule_list *egr
 {
 	struct meaning meaning = { .access = listed || egress->default_allow };
 	size_t length = strlen(pattern);
-	bool wild = *pattern == '*', denials = false;
+	bool wild = *pattern == '*';
 	struct trie_entry *entry;
 
 	for (size_t i = 0; i < egress->count; i++) {
@@ -236,12 +236,10 @@ static void compile_pattern(struct builder *builder, const struct rule_list *egr
 			continue;
 		meaning.row = meaning.row ?: take_words(builder, builder->row_words);
 		add_to_row(builder, meaning.row, i);
-		denials |= rule->deny;
 		if (!meaning.rule && decides_lookup(rule))
 			meaning = (struct meaning){ !rule->deny, meaning.row, i + 1, rule->line };
 	}
 	entry = add_entry(builder, wild ? length : length + 2);
-	meaning.access |= denials ? NAME_HAS_DENIALS : 0;
 	entry->meaning = meaning;
 	entry->prefix.text[0] = PREFIX_NAME;
 	for (size_t i = 0; i < length - wild; i++)

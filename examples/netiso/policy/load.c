@@ -10,6 +10,7 @@
 #include "command/fail.h"
 #include "edge/duties.h"
 #include "policy.skel.h"
+#include "policy/lsm.h"
 
 /* No pod can have this name. */
 #define LOAD_LOCK ".policy"
@@ -87,9 +88,9 @@ static void choose_programs(struct bpf_object *object, __u32 features)
 	struct bpf_program *program;
 
 	bpf_object__for_each_program(program, object) {
-		if (starts_with(program, "policy_"))
+		if (starts_with(program, "policy_") || policy_lsm_links(bpf_program__name(program)))
 			bpf_program__set_autoattach(program, false);
-		else if (starts_with(program, "programs_"))
+		if (starts_with(program, "programs_"))
 			bpf_program__set_autoload(program, features & FEATURE_PROGRAMS);
 		else if (starts_with(program, "confine_"))
 			bpf_program__set_autoload(program, features & FEATURE_CONFINEMENT);

@@ -4,12 +4,12 @@ syscallbpf_add_bpf(netiso_policy_programs policy/bpf/policy.bpf.c INCLUDE_DIRECT
 
 # What needs no kernel.
 set(policy_files
-	policy/file/document.c policy/file/parse.c policy/file/policy.c policy/file/values.c
-	policy/file/write.c policy/compile.c)
+	policy/file/denials.c policy/file/document.c policy/file/parse.c policy/file/policy.c
+	policy/file/values.c policy/file/write.c policy/compile.c)
 
 target_sources(netisod PRIVATE ${policy_files}
 	policy/apply.c policy/command.c policy/describe.c policy/editions.c policy/links.c
-	policy/load.c policy/metrics.c policy/resolvers.c policy/roots.c policy/site.c
+	policy/load.c policy/lsm.c policy/metrics.c policy/resolvers.c policy/roots.c policy/site.c
 	policy/symlinks.c policy/upkeep.c policy/learn/files.c policy/learn/learn.c policy/learn/network.c)
 target_link_libraries(netisod PRIVATE netiso_policy_programs PkgConfig::NETISO_POLICY_LIBRARIES)
 
@@ -27,6 +27,7 @@ if(SYSCALLBPF_TESTS)
 	target_compile_options(netiso-dial-i386 PRIVATE -m32)
 	target_link_options(netiso-dial-i386 PRIVATE -m32 -static)
 	add_library(netiso-stowaway MODULE tests/policy/stowaway.c)
+	add_library(netiso-tripwire MODULE tests/policy/tripwire.c)
 
 	pkg_check_modules(NETISO_CRITERION REQUIRED IMPORTED_TARGET criterion)
 	add_executable(netiso-policy-properties ${policy_files} command/fail.c pod/address.c

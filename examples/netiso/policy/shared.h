@@ -13,8 +13,11 @@
 
 /* For each cgroup. */
 #define POLICY_MAX_FLOWS 65536
-#define POLICY_MAX_LEARNT 16384
+#define POLICY_MAX_QUERIES 8192
 #define POLICY_MAX_DEEDS 32768
+
+/* For each pod. */
+#define POLICY_MAX_LEARNT 16384
 
 enum operation {
 	OPERATION_EGRESS = EGRESS,
@@ -83,19 +86,33 @@ struct verdict_event {
 /* The cgroup and its sockets are gone, and the record stays for "policy learn". */
 #define GOVERNED_ENDED 0x2
 
-/* A cgroup with a policy: a pod's own, or that of one of its containers. */
+/*
+ * A cgroup with a policy: a pod's own, or that of one of its containers. Edition 0 is no policy.
+ *
+ * While a container's edition has POLICY_IS_CHANGING, @next is in force in its place if the pod's
+ * own record has the edition @awaited. So one store to that record switches all the containers.
+ */
 struct governed {
 	struct table_key table;
+	__u64 next, awaited;
 	__u64 netns_cookie; /* the node's */
 	__u32 logs_dev; /* as the kernel numbers it */
 	__u32 flags;
 	__u64 deeds_missed;
-	__u64 flows, learnt, deeds; /* how many it has in each of those maps */
+	__u64 flows, queries, learnt, deeds; /* how many it has in each of those maps */
 	__u64 budgets[2]; /* for events of refusals, and of the rest */
 	__u64 counts[OPERATIONS][VERDICTS];
 	__u64 reserved[8];
 	struct netiso_pod pod;
 };
+
+/* Which edition is in force for @record, given the edition of its pod's own record. */
+static inline __u64 edition_in_force(const struct governed *record, __u64 edition, __u64 pods)
+{
+	if (edition & POLICY_IS_CHANGING && pods == record->awaited)
+		return record->next;
+	return edition & ~POLICY_IS_CHANGING;
+}
 
 /* The programs that run for the host's tasks too, and so are loaded only when first needed. */
 #define FEATURE_PROGRAMS 0x1

@@ -61,11 +61,10 @@ struct prefix {
 #define ACCESS_BELOW_SHIFT 16
 
 #define NAME_MAY_BE_LOOKED_UP 0x1
-#define NAME_HAS_DENIALS 0x2
 
 /* Each takes in what all shorter prefixes of it say. */
 struct meaning {
-	__u32 access; /* ACCESS_* for a path, and NAME_* for a name */
+	__u32 access; /* ACCESS_* for a path, and the flag above for a name */
 	__u32 row; /* the egress rules that match a name, or 0 for none */
 	__u32 rule; /* as in struct verdict_event: what decides on a lookup, or the nearest path */
 	__u32 line;
@@ -81,6 +80,9 @@ struct meaning {
 #define POLICY_HAS_SOCKETS 0x080
 #define POLICY_HAS_CAPABILITIES 0x100
 #define POLICY_HAS_FILES 0x200
+
+/* Only in a container's record, and no part of the edition: see struct governed. */
+#define POLICY_IS_CHANGING 0x80000000ULL
 
 /* An edition is a serial number, above those flags. One store puts a new one in force. */
 #define EDITION_SERIAL_SHIFT 32

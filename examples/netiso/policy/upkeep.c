@@ -4,9 +4,11 @@
 #include <unistd.h>
 
 #include "agent/loop.h"
+#include "pod/containers.h"
 #include "policy/editions.h"
 #include "policy/file/memory.h"
 #include "policy/links.h"
+#include "policy/lsm.h"
 #include "policy/policy.h"
 
 #define SWEEP_SECONDS 30
@@ -17,12 +19,38 @@
 
 int policy_upgrade(void)
 {
-	return policy_reload() ?: policy_links_upgrade();
+	return policy_reload() ?: policy_links_upgrade() ?: policy_lsm_upgrade();
 }
 
 int policy_tear_down(void)
 {
-	return policy_links_remove(true) ?: policy_unload();
+	return policy_links_remove(true) ?: policy_lsm_remove() ?: policy_unload();
+}
+
+static int lacks_policy(const struct container *container, void *maps)
+{
+	struct governed record;
+
+	if (!container->path[0])
+		return 0;
+	return governed_find(maps, container->id, &record) <= 0 || !record.table.edition;
+}
+
+static int check_record(struct policy_maps *maps, const struct governed *record)
+{
+	const struct table_key *key = &record->table;
+	const char *name = record->pod.name;
+
+	if (cgroup_is_gone(key->cgroup))
+		return 0;
+	if (!policy_links_are_whole(key->cgroup, key->edition))
+		return fail("pod %s has lost a program of its policy; restart it", name);
+	if (!policy_lsm_is_whole(key->edition))
+		return fail("pod %s has lost an LSM program of its policy; apply that again", name);
+	if (key->cgroup == record->pod.cgroup && containers_for_each(name, lacks_policy, maps))
+		return fail("a container of pod %s is not under its policy; apply that again",
+			    name);
+	return 0;
 }
 
 int policy_check(void)
@@ -33,14 +61,8 @@ int policy_check(void)
 	int err = policy_maps_open(&maps);
 
 	err = err > 0 ? governed_list(&maps, &records, &count) : err;
-	for (size_t i = 0; i < count; i++) {
-		const struct table_key *key = &records[i].table;
-
-		if (!policy_links_are_whole(key->cgroup, key->edition) &&
-		    !cgroup_is_gone(key->cgroup))
-			err = fail("pod %s has lost a program of its policy; restart it",
-				   records[i].pod.name);
-	}
+	for (size_t i = 0; i < count; i++)
+		err |= check_record(&maps, &records[i]);
 	free(records);
 	policy_maps_close(&maps);
 	return err;
@@ -151,6 +173,7 @@ void policy_sweep(void)
 		sweep_map(&sweep, sweep.maps.tries, find_unused);
 		sweep_map(&sweep, sweep.maps.tables, find_unused);
 		policy_links_remove(false);
+		policy_lsm_sweep(&sweep.maps);
 	}
 	free(sweep.keys);
 	policy_maps_close(&sweep.maps);

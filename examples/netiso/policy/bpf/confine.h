@@ -10,6 +10,7 @@
 
 #define CAP_OPT_NOAUDIT 0x2
 #define FMODE_EXEC 0x20 /* in f_flags */
+#define FMODE_BACKING 0x1000000
 #define MNT_INTERNAL 0x4000
 #define RENAME_EXCHANGE 0x2
 #define MODE_TYPE 0170000
@@ -151,12 +152,36 @@ int BPF_PROG(confine_open, struct file *file)
 }
 
 /* Or the loader would run whatever can be read. A compiler's memory file is only memory. */
+static __always_inline int judge_code(const struct vfsmount *vfsmount, const struct dentry *dentry)
+{
+	if (vfsmount->mnt_flags & MNT_INTERNAL)
+		return 0;
+	return judge_object(vfsmount, dentry, ACCESS_EXECUTE, false);
+}
+
 SEC("lsm/mmap_file")
 int BPF_PROG(confine_map, struct file *file, unsigned long asked, unsigned long protection)
 {
-	if (!file || !(protection & PROT_EXEC) || file->f_path.mnt->mnt_flags & MNT_INTERNAL)
+	if (!file || !(protection & PROT_EXEC))
 		return 0;
-	return judge_object(file->f_path.mnt, file->f_path.dentry, ACCESS_EXECUTE, false);
+	return judge_code(file->f_path.mnt, file->f_path.dentry);
+}
+
+SEC("lsm/file_mprotect")
+int BPF_PROG(confine_protect, struct vm_area_struct *area, unsigned long asked,
+	     unsigned long protection)
+{
+	const struct backing_file *layer;
+	const struct file *file;
+
+	file = protection & PROT_EXEC ? area->vm_file : NULL;
+	if (!file)
+		return 0;
+	if (!(file->f_mode & FMODE_BACKING))
+		return judge_code(file->f_path.mnt, file->f_path.dentry);
+	/* An overlay maps the file of one of its layers, whose own path no rule could name. */
+	layer = read_as(struct backing_file, address_of(file));
+	return judge_code(layer->user_path.mnt, layer->user_path.dentry);
 }
 
 #define CONFINE_ENTRY(hook, access)                                                       \

@@ -128,6 +128,12 @@ __noinline int continues_flow(struct governed *pod, const struct ends *ends,
 		if (facts.edition != datagram->edition ||
 		    !same_program(&facts.program, &datagram->program))
 			return false;
+	} else if (datagram->direction == EGRESS && datagram->edition & POLICY_HAS_PROGRAMS &&
+		   !same_program(&facts.program, &datagram->program)) {
+		/* Another program may answer only if the peer could have reached it. */
+		facts.program = datagram->program;
+		if (!still_allowed(pod, datagram->edition, ends, &facts))
+			return false;
 	} else if (facts.edition != datagram->edition) {
 		if (!still_allowed(pod, datagram->edition, ends, &facts))
 			return false;

@@ -107,8 +107,31 @@ __noinline __u64 governed_above(__u64 cgroup, __u64 levels)
 	return climb.found;
 }
 
-/* The host's tasks come here too, and most leave with one lookup or none. */
-static __always_inline struct governed *governed_at(const struct cgroup *cgroup)
+/* The record of the pod's own cgroup. */
+static __always_inline struct governed *whole_pod(const struct governed *pod)
+{
+	return bpf_map_lookup_elem(&governed, &pod->pod.cgroup);
+}
+
+__noinline __u64 edition_during_change(const struct governed *pod, __u64 edition)
+{
+	const struct governed *whole;
+
+	if (!pod)
+		return 0;
+	whole = whole_pod(pod);
+	return edition_in_force(pod, edition, whole ? whole->table.edition : 0);
+}
+
+/* A call reads this once, and so sees one policy throughout. */
+static __always_inline __u64 edition_of(const struct governed *pod)
+{
+	__u64 edition = *(const volatile __u64 *)&pod->table.edition;
+
+	return edition & POLICY_IS_CHANGING ? edition_during_change(pod, edition) : edition;
+}
+
+static __always_inline struct governed *record_at(const struct cgroup *cgroup)
 {
 	const struct policy_node *node = this_node();
 	__u64 id = cgroup->kn->id, levels = node ? node->levels : 0;
@@ -125,21 +148,27 @@ static __always_inline struct governed *governed_at(const struct cgroup *cgroup)
 	return id ? bpf_map_lookup_elem(&governed, &id) : NULL;
 }
 
+/* Once a record has had a policy it always has one, so the caller's edition_of() is not 0. */
+static __always_inline struct governed *governed_at(const struct cgroup *cgroup)
+{
+	struct governed *pod = record_at(cgroup);
+
+	return pod && edition_of(pod) ? pod : NULL;
+}
+
+/* The host's tasks come here too. They leave with no lookup, since every pod has syscall programs. */
 static __always_inline struct governed *governed_task(void)
 {
-	return governed_at(bpf_get_current_task_btf()->cgroups->dfl_cgrp);
+	const struct cgroup *cgroup = bpf_get_current_task_btf()->cgroups->dfl_cgrp;
+	const struct cgroup_syscall_level *hooks = cgroup->bpf.syscall;
+
+	return hooks && hooks->slots ? governed_at(cgroup) : NULL;
 }
 
 /* A socket stays with the pod that made it. One in a namespace of the pod's own is left alone. */
 static __always_inline bool is_on_node(const struct governed *pod, const struct sock *sk)
 {
 	return sk->__sk_common.skc_net.net->net_cookie == pod->netns_cookie;
-}
-
-/* A call reads this once, and so sees one policy throughout. */
-static __always_inline __u64 edition_of(const struct governed *pod)
-{
-	return *(const volatile __u64 *)&pod->table.edition;
 }
 
 static __always_inline void *table_of(const struct table_key *key)
@@ -181,7 +210,7 @@ static __always_inline void return_share(__u64 *used)
 	__sync_fetch_and_add(used, -1);
 }
 
-/* Puts an edition in force. A cgroup that has a record keeps the rest of it. */
+/* Stores an edition. A cgroup that has a record keeps the rest of it, and need no longer exist. */
 __noinline int take_over(struct governed *wanted)
 {
 	struct policy_node *node = this_node();
@@ -189,7 +218,18 @@ __noinline int take_over(struct governed *wanted)
 	struct governed *pod;
 	__u32 level;
 
-	cgroup = wanted && node ? bpf_cgroup_from_id(wanted->table.cgroup) : NULL;
+	if (!wanted || !node)
+		return -ENOENT;
+	pod = bpf_map_lookup_elem(&governed, &wanted->table.cgroup);
+	if (pod) {
+		if (wanted->table.edition & POLICY_IS_CHANGING) {
+			pod->next = wanted->next;
+			pod->awaited = wanted->awaited;
+		}
+		__sync_lock_test_and_set(&pod->table.edition, wanted->table.edition);
+		return 0;
+	}
+	cgroup = bpf_cgroup_from_id(wanted->table.cgroup);
 	if (!cgroup)
 		return -ENOENT;
 	level = cgroup->level;
@@ -197,12 +237,7 @@ __noinline int take_over(struct governed *wanted)
 	if (level >= MAX_CGROUP_LEVELS)
 		return -ELOOP;
 	__sync_fetch_and_or(&node->levels, 1ULL << level);
-	pod = bpf_map_lookup_elem(&governed, &wanted->table.cgroup);
-	if (!pod)
-		return (int)bpf_map_update_elem(&governed, &wanted->table.cgroup, wanted,
-						BPF_NOEXIST);
-	__sync_lock_test_and_set(&pod->table.edition, wanted->table.edition);
-	return 0;
+	return (int)bpf_map_update_elem(&governed, &wanted->table.cgroup, wanted, BPF_NOEXIST);
 }
 
 SEC("syscall")
@@ -220,7 +255,7 @@ int retire(__u64 *request)
 
 	if (!ended)
 		return -ENOENT;
-	pod = bpf_map_lookup_elem(&governed, &ended->pod.cgroup);
+	pod = whole_pod(ended);
 	for (int operation = 0; pod && pod != ended && operation < OPERATIONS; operation++) {
 		for (int verdict = 0; verdict < VERDICTS; verdict++)
 			__sync_fetch_and_add(

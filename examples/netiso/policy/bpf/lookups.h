@@ -8,21 +8,16 @@
 
 #include "policy/bpf/rules.h"
 
-#define QUERY_ID_WORDS 128
 #define MAX_LEARNT_TTL 86400
 #define MAX_MESSAGES 256 /* in one TCP segment */
 #define LENGTH_BYTES 2 /* before each message, over TCP */
 
-/* A bit for each id and name that a socket has asked with, by their hash. */
-struct asked {
-	__u64 ids[QUERY_ID_WORDS];
-};
-
+/* The sockets that have asked, and so may hear from the resolver with no rule. */
 struct {
 	__uint(type, BPF_MAP_TYPE_SK_STORAGE);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
 	__type(key, int);
-	__type(value, struct asked);
+	__type(value, __u32);
 } askers SEC(".maps");
 
 /* The answer that is arriving on a TCP connection. */
@@ -30,7 +25,6 @@ struct stream {
 	__u32 next; /* the sequence number of the first byte that has not been seen */
 	__u32 have; /* how much of the message has, with its length */
 	__u32 length;
-	__u32 withheld; /* an answer must not arrive, so nothing more can */
 	__u8 bytes[2 * DNS_BYTES]; /* the second half is only for the verifier */
 };
 
@@ -52,14 +46,37 @@ struct packet {
 	__u8 refused;
 };
 
-static __always_inline __u64 *id_word(struct asked *asked, const struct dns *dns)
+/* A desk for the messages of @packet, or NULL. */
+static __always_inline struct desk *desk_for(struct __sk_buff *skb, const struct governed *pod,
+					     const struct packet *packet)
 {
-	return &asked->ids[opaque((dns_short(dns, 0) ^ dns->question >> 32) / 64) % QUERY_ID_WORDS];
+	struct desk *desk = take_desk();
+
+	if (!desk)
+		return NULL;
+	desk->query.cgroup = pod->table.cgroup;
+	desk->query.socket = bpf_get_socket_cookie(skb);
+	desk->query.resolver = packet->ends.peer;
+	return desk;
 }
 
-static __always_inline __u64 id_bit(const struct dns *dns)
+/* Reads the question of the message on @desk, into the hearing and the query. */
+static __always_inline bool read_question(struct desk *desk)
 {
-	return 1ULL << (dns_short(dns, 0) ^ dns->question >> 32) % 64;
+	struct prefix *name = &desk->hearing.report.deed.subject;
+
+	if (!dns_read_question(&desk->dns, name))
+		return false;
+	desk->query.id = dns_short(&desk->dns, 0);
+	desk->query.kind = dns_long(&desk->dns, desk->dns.at - 4);
+	bpf_probe_read_kernel(&desk->query.name, sizeof(*name), name);
+	return true;
+}
+
+/* Whether the addresses of a name are worth learning. */
+static __always_inline bool has_use(const struct meaning *meaning, __u64 edition)
+{
+	return (meaning && meaning->row) || edition & POLICY_ALERTS;
 }
 
 /* Copies @size bytes of @skb, or as many as count. */
@@ -76,26 +93,26 @@ __noinline int load_message(struct __sk_buff *skb, struct dns *dns, __u32 offset
 
 /* Whether the query on @desk may be sent. */
 static __always_inline bool judge_query(struct governed *pod, struct desk *desk,
-					const struct packet *packet, struct asked *asked)
+					const struct packet *packet)
 {
-	const struct meaning *meaning;
 	struct verdict_event *report = &desk->hearing.report;
-	bool allowed = false;
+	bool allowed = false, wanted = false;
+	const struct meaning *meaning;
 
 	open_hearing(&desk->hearing, pod, packet->edition, OPERATION_LOOKUP);
 	set_ends(report, &packet->ends);
-	if (!packet->is_unsafe && dns_read_question(&desk->dns, &report->deed.subject) &&
-	    dns_is_query(&desk->dns)) {
+	if (read_question(desk)) {
 		meaning = meaning_of(&desk->hearing.match.table, &report->deed.subject);
-		allowed = meaning ? meaning->access & NAME_MAY_BE_LOOKED_UP :
-				    !(packet->edition & POLICY_DENIES(EGRESS));
-		report->rule = meaning ? meaning->rule : 0;
-		report->line = meaning ? meaning->line : 0;
+		wanted = has_use(meaning, packet->edition);
+		if (!packet->is_unsafe && dns_is_query(&desk->dns)) {
+			allowed = meaning ? meaning->access & NAME_MAY_BE_LOOKED_UP :
+					    !(packet->edition & POLICY_DENIES(EGRESS));
+			report->rule = meaning ? meaning->rule : 0;
+			report->line = meaning ? meaning->line : 0;
+		}
 	}
-	if (!close_hearing(&desk->hearing, pod, allowed))
-		return false;
-	__sync_fetch_and_or(id_word(asked, &desk->dns), id_bit(&desk->dns));
-	return true;
+	return close_hearing(&desk->hearing, pod, allowed) &&
+	       (!wanted || await_answer(pod, &desk->query));
 }
 
 struct exchange {
@@ -103,7 +120,6 @@ struct exchange {
 	struct governed *pod;
 	struct desk *desk;
 	struct packet *packet;
-	struct asked *asked;
 	struct stream *stream;
 };
 
@@ -123,7 +139,7 @@ static long judge_next_query(__u32 step, struct exchange *job)
 		packet->payload += LENGTH_BYTES;
 	}
 	load_message(job->skb, &job->desk->dns, packet->payload, size);
-	if (!judge_query(job->pod, job->desk, packet, job->asked))
+	if (!judge_query(job->pod, job->desk, packet))
 		return 1;
 	packet->payload += size;
 	packet->refused = packet->payload != job->skb->len;
@@ -131,12 +147,11 @@ static long judge_next_query(__u32 step, struct exchange *job)
 }
 
 /* Whether @packet may go to the resolver. */
-__noinline int judge_queries(struct __sk_buff *skb, struct governed *pod, struct packet *packet,
-			     struct asked *asked)
+__noinline int judge_queries(struct __sk_buff *skb, struct governed *pod, struct packet *packet)
 {
-	struct exchange job = { .skb = skb, .pod = pod, .packet = packet, .asked = asked };
+	struct exchange job = { .skb = skb, .pod = pod, .packet = packet };
 
-	job.desk = pod && packet && asked ? take_desk() : NULL;
+	job.desk = pod && packet ? desk_for(skb, pod, packet) : NULL;
 	if (!job.desk)
 		return false;
 	bpf_loop(MAX_MESSAGES, judge_next_query, &job, 0);
@@ -167,44 +182,34 @@ static long learn_record(__u32 step, struct lesson *lesson)
 	err = learn_name(lesson->pod, search, name);
 	if (err == -EAGAIN)
 		err = learn_name(lesson->pod, search, name);
-	lesson->desk->search.missed |= err != 0;
 	if (err)
 		notice(&lesson->pod->pod, "policy-names-full",
 		       "the pod or the node has looked up too many addresses, so new ones are not learnt");
 	return 0;
 }
 
-/*
- * Learns from the message on @desk, if it answers a query that a rule has a use for. Returns whether
- * the pod may have it, which it may not if a rule that denies would miss one of its addresses.
- */
-__noinline int learn_answer(struct governed *pod, __u64 edition, struct desk *desk,
-			    struct asked *asked)
+/* Learns from the message on @desk, if it is the first answer to a query that awaits one. */
+__noinline int learn_answer(struct governed *pod, __u64 edition, struct desk *desk)
 {
-	struct lesson lesson = { .pod = pod, .desk = desk };
+	struct lesson lesson = { .desk = desk };
 	const struct table_header *header;
-	const struct meaning *meaning;
-	struct prefix *name;
 
-	if (!pod || !desk || !asked)
-		return true;
+	if (!pod || !desk)
+		return 0;
 	open_hearing(&desk->hearing, pod, edition, OPERATION_LOOKUP);
-	name = &desk->hearing.report.deed.subject;
+	if (!read_question(desk) || !(dns_short(&desk->dns, 2) & DNS_RESPONSE) ||
+	    !end_query(pod, &desk->query))
+		return 0;
 	header = header_of(&desk->hearing.match.table);
-	if (!header || !dns_read_question(&desk->dns, name) ||
-	    !(*id_word(asked, &desk->dns) & id_bit(&desk->dns)))
-		return true;
-	meaning = meaning_of(&desk->hearing.match.table, name);
-	if (!(meaning && meaning->row) && !(edition & POLICY_ALERTS))
-		return true;
+	lesson.pod = whole_pod(pod);
+	if (!header || !lesson.pod)
+		return 0;
 	lesson.min_ttl = header->min_ttl;
-	desk->search.key.cgroup = pod->table.cgroup;
+	desk->search.key.cgroup = pod->pod.cgroup;
 	desk->search.now = bpf_ktime_get_ns();
 	desk->search.hash = desk->dns.question;
-	desk->search.missed = false;
 	bpf_loop(dns_answer_count(&desk->dns), learn_record, &lesson, 0);
-	return !desk->search.missed || edition & POLICY_ALERTS ||
-	       !(meaning && meaning->access & NAME_HAS_DENIALS);
+	return 0;
 }
 
 /* Takes the next byte of a length, or the next run of a message, off the segment. */
@@ -235,38 +240,39 @@ static long read_stream(__u32 step, struct exchange *job)
 		stream->have = 0;
 		dns->size = stream->length < DNS_BYTES ? stream->length : DNS_BYTES;
 		bpf_probe_read_kernel(dns->bytes, DNS_BYTES, stream->bytes);
-		stream->withheld |= !learn_answer(job->pod, packet->edition, job->desk, job->asked);
+		learn_answer(job->pod, packet->edition, job->desk);
 	}
 	return packet->payload >= job->skb->len;
 }
 
 /* Whether @packet, from the resolver, may enter its socket. @stream is NULL for a datagram. */
 __noinline int take_answers(struct __sk_buff *skb, struct governed *pod, struct packet *packet,
-			    struct asked *asked, struct stream *stream)
+			    struct stream *stream)
 {
-	struct exchange job = { skb, pod, NULL, packet, asked, stream };
+	struct exchange job = { skb, pod, NULL, packet, stream };
 
-	if (!pod || !packet || !asked)
+	if (!pod || !packet)
 		return false;
 	if (stream) {
 		__s32 seen = (__s32)(stream->next - packet->sequence);
 
 		/* Once the gap was filled, the pod could read this with no program seeing it. */
-		if (seen < 0 || stream->withheld)
+		if (seen < 0)
 			return false;
 		packet->payload += seen;
 		if (packet->payload >= skb->len)
 			return true;
 	}
-	job.desk = take_desk();
+	job.desk = desk_for(skb, pod, packet);
 	if (!job.desk)
 		return false;
 	if (stream) {
 		bpf_loop(3 * MAX_MESSAGES, read_stream, &job, 0);
-		return leave_desk(job.desk, packet->payload >= skb->len && !stream->withheld);
+		return leave_desk(job.desk, packet->payload >= skb->len);
 	}
 	load_message(skb, &job.desk->dns, packet->payload, skb->len - packet->payload);
-	return leave_desk(job.desk, learn_answer(pod, packet->edition, job.desk, asked));
+	learn_answer(pod, packet->edition, job.desk);
+	return leave_desk(job.desk, true);
 }
 
 #endif /* NETISO_POLICY_BPF_LOOKUPS_H */

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
 /*
  * The names that a pod's resolver has given for each address. They are kept as names, not as
- * rules, so that they hold under the next policy too. Each has a timer that removes it.
+ * rules, so that they hold under the next policy too, and for all of the pod's containers. Each has
+ * a timer that removes it.
  */
 #ifndef NETISO_POLICY_BPF_NAMES_H
 #define NETISO_POLICY_BPF_NAMES_H
@@ -16,7 +17,7 @@
 
 /* An address's slots are used from 0 on, with no gap. */
 struct name_key {
-	__u64 cgroup;
+	__u64 cgroup; /* the pod's own */
 	struct in6_addr address;
 	__u64 slot;
 };
@@ -69,7 +70,8 @@ struct name_search {
 	__u64 hash, expires; /* of what is being learnt */
 	__u64 stalest, stalest_expires;
 	__u64 newest;
-	__u32 refreshed, has_room, missed;
+	__u32 refreshed, has_room;
+	__u32 nameless; /* the first rule that matches with no name */
 };
 
 static long survey_slot(__u32 slot, struct name_search **data)
@@ -162,7 +164,10 @@ static long try_slot(__u32 slot, struct name_trial *trial)
 	struct name_search *search = trial->search;
 	struct hearing *hearing = trial->hearing;
 	const struct learnt_name *name;
+	struct match *match = &hearing->match;
 	const struct meaning *meaning;
+	__u32 before = match->first;
+	bool matched;
 
 	search->key.slot = opaque(slot);
 	name = bpf_map_lookup_elem(&names, &search->key);
@@ -170,28 +175,33 @@ static long try_slot(__u32 slot, struct name_trial *trial)
 		return 1;
 	if (name->expires <= search->now)
 		return 0;
-	meaning = meaning_of(&hearing->match.table, &name->name);
-	hearing->match.peer_row = meaning ? meaning->row : 0;
+	meaning = meaning_of(&match->table, &name->name);
+	match->peer_row = meaning ? meaning->row : 0;
+	match->first = search->nameless;
+	matched = match->peer_row && try_rows(match);
+	if (!matched)
+		match->first = before;
 	/* The event names the domain that decided, or else the one that was looked up last. */
-	if (hearing->match.peer_row && try_rows(&hearing->match))
-		search->newest = ~0ULL;
-	else if (name->learnt > search->newest)
-		search->newest = name->learnt;
-	else
+	if (!matched && name->learnt <= search->newest)
 		return 0;
+	search->newest = matched ? ~0ULL : name->learnt;
 	bpf_probe_read_kernel(&hearing->report.deed.subject, sizeof(name->name), &name->name);
-	return 0;
+	return matched && !match->denies;
 }
 
-/* Goes on with the match of @hearing, under each name that its peer has. */
+/*
+ * Goes on with the match of @hearing, under each name that its peer has, until one is allowed. A
+ * name that is denied does not close what another opens, since the pod need not have looked it up.
+ */
 static __always_inline void try_names(struct hearing *hearing, struct name_search *search)
 {
 	struct name_trial trial = { hearing, search };
 
-	search->key.cgroup = hearing->report.deed.cgroup;
+	search->key.cgroup = hearing->pod_cgroup;
 	search->key.address = hearing->report.deed.peer;
 	search->now = bpf_ktime_get_ns();
 	search->newest = 0;
+	search->nameless = hearing->match.first;
 	bpf_loop(NAMES_PER_ADDRESS, try_slot, &trial, 0);
 }
 

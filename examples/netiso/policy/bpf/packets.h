@@ -139,8 +139,8 @@ __noinline int judge_outgoing(struct __sk_buff *skb)
 		if (packet.ends.protocol == PROTOCOL_TCP && packet.payload >= skb->len)
 			return true;
 		packet.is_unsafe = is_unsafe(skb, &packet);
-		return judge_queries(skb, pod, &packet,
-				     storage_of(skb, &askers, BPF_SK_STORAGE_GET_F_CREATE));
+		return judge_queries(skb, pod, &packet) &&
+		       storage_of(skb, &askers, BPF_SK_STORAGE_GET_F_CREATE);
 	}
 	if (packet.ends.protocol == PROTOCOL_TCP)
 		return true;
@@ -167,7 +167,6 @@ __noinline int judge_outgoing(struct __sk_buff *skb)
 static __always_inline int take_segment(struct __sk_buff *skb, struct governed *pod,
 					struct packet *packet, bool connecting)
 {
-	struct asked *asked = storage_of(skb, &askers, BPF_SK_STORAGE_GET_F_CREATE);
 	struct stream *stream = storage_of(skb, &streams,
 					   connecting ? BPF_SK_STORAGE_GET_F_CREATE : 0);
 
@@ -178,10 +177,10 @@ static __always_inline int take_segment(struct __sk_buff *skb, struct governed *
 		packet->sequence++;
 		if (connecting) {
 			stream->next = packet->sequence;
-			stream->have = stream->withheld = 0;
+			stream->have = 0;
 		}
 	}
-	return packet->payload >= skb->len || take_answers(skb, pod, packet, asked, stream);
+	return packet->payload >= skb->len || take_answers(skb, pod, packet, stream);
 }
 
 static __always_inline int judge_caller(struct __sk_buff *skb, struct governed *pod,
@@ -203,7 +202,6 @@ __noinline int judge_incoming(struct __sk_buff *skb, __u32 state)
 	const struct binder *binder;
 	struct packet packet = {};
 	struct flow_facts facts;
-	struct asked *asked;
 
 	if (!pod)
 		return true;
@@ -221,9 +219,9 @@ __noinline int judge_incoming(struct __sk_buff *skb, __u32 state)
 	/* The handshake's last step is judged too, since a SYN cookie needs no earlier one. */
 	if (packet.ends.protocol == PROTOCOL_TCP)
 		return judge_caller(skb, pod, &packet, binder, !(packet.tcp_flags & TCP_SYN));
-	asked = storage_of(skb, &askers, 0);
-	if (asked && is_resolver(pod, packet.edition, &packet.ends))
-		return take_answers(skb, pod, &packet, asked, NULL);
+	if (packet.ends.peer_port == DNS_PORT && storage_of(skb, &askers, 0) &&
+	    is_resolver(pod, packet.edition, &packet.ends))
+		return take_answers(skb, pod, &packet, NULL);
 
 	facts = datagram_facts(packet.edition, INGRESS);
 	if (binder)

@@ -3,7 +3,7 @@
 #ifndef NETISO_POLICY_BPF_RULES_H
 #define NETISO_POLICY_BPF_RULES_H
 
-#include "policy/bpf/names.h"
+#include "policy/bpf/queries.h"
 
 /* After governed.h, which supplies what it needs. */
 #include "policy/bpf/dns.h"
@@ -20,6 +20,7 @@ struct desk {
 	__u64 taken;
 	struct hearing hearing;
 	struct name_search search;
+	struct query query;
 	struct dns dns;
 };
 

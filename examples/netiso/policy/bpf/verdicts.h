@@ -34,6 +34,7 @@ struct hearing {
 	struct verdict_event report;
 	struct match match; /* its key holds the edition, and so the policy's flags */
 	struct walk walk;
+	__u64 pod_cgroup;
 };
 
 static __always_inline __u32 flags_of(const struct hearing *hearing)
@@ -50,6 +51,7 @@ __noinline int open_hearing(struct hearing *hearing, const struct governed *pod,
 		return 0;
 	report = &hearing->report;
 	hearing->match.table = (struct table_key){ pod->table.cgroup, edition };
+	hearing->pod_cgroup = pod->pod.cgroup;
 	__builtin_memset(&report->deed, 0, sizeof(report->deed));
 	report->deed.cgroup = pod->table.cgroup;
 	report->deed.operation = operation;

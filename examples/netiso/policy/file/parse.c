@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 /* The keys of a policy file. policy.schema.json describes the same, and a test compares the two. */
+#include "policy/file/denials.h"
 #include "policy/file/memory.h"
 #include "policy/file/values.h"
 
@@ -405,6 +406,8 @@ int policy_parse(struct policy *policy, const char *text, size_t size, policy_co
 	if (document_read(&root, text, size, &critic) && check_version(value)) {
 		read_map(value, keys, policy);
 		check_resolvers(policy, &critic);
+		if (!critic.mistakes)
+			check_denials(policy, &critic);
 	}
 	document_free(&root);
 	return critic.mistakes ? -1 : 0;

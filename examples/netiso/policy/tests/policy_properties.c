@@ -60,9 +60,37 @@ static bool matches(const struct rule *rule, const struct deed *deed, const char
 	    (rule->binary && memcmp(&rule->program, &deed->program, sizeof(rule->program))))
 		return false;
 	if (rule->fqdn)
-		return !fnmatch(rule->fqdn, name, 0);
+		return name && !fnmatch(rule->fqdn, name, 0);
 	return !rule->has_cidr || (range_contains(&rule->cidr, &peer) &&
 				   address_is4(&rule->cidr.prefix) == address_is4(&deed->peer));
+}
+
+/* @name is NULL for an address that the pod has not looked up. */
+static size_t first_match(const struct rule_list *list, const struct deed *deed, const char *name)
+{
+	size_t first = 0;
+
+	while (first < list->count && !matches(&list->rules[first], deed, name))
+		first++;
+	return first;
+}
+
+static bool allows(const struct rule_list *list, const struct deed *deed, const char *name)
+{
+	size_t first = first_match(list, deed, name);
+
+	return first < list->count ? !list->rules[first].deny : list->default_allow;
+}
+
+/* What a pod is refused, it is also refused if it hides the domain, the program or both. */
+static void check_hiding(const struct rule_list *list, const struct deed *deed, const char *name)
+{
+	struct deed copy = *deed;
+
+	copy.program = (struct point){};
+	require(allows(list, deed, name) ||
+		!(allows(list, deed, NULL) || allows(list, &copy, name) ||
+		  allows(list, &copy, NULL)));
 }
 
 /* As the kernel's trie does it. */
@@ -104,7 +132,7 @@ static void check_deed(const struct policy *policy, const struct compiled *compi
 	struct match match = { .table.cgroup = (uintptr_t)compiled };
 	char backwards[PREFIX_BYTES] = { PREFIX_NAME };
 	const struct meaning *meaning;
-	size_t expected = 0;
+	size_t expected = first_match(list, deed, name);
 
 	for (size_t i = 0, length = strlen(name); i < length; i++)
 		backwards[1 + i] = name[length - 1 - i];
@@ -117,8 +145,6 @@ static void check_deed(const struct policy *policy, const struct compiled *compi
 	match.peer_row = meaning && deed->operation == EGRESS ? meaning->row : 0;
 	if (match.peer_row)
 		try_rows(&match);
-	while (expected < list->count && !matches(&list->rules[expected], deed, name))
-		expected++;
 	require(match.first == (expected < list->count ? expected : NO_RULE));
 	require(match.first == NO_RULE || (match.line == list->rules[expected].line &&
 					   match.denies == list->rules[expected].deny));
@@ -170,6 +196,7 @@ static void check_direction(const struct policy *policy, const struct compiled *
 		snprintf(name, sizeof(name), "%s%s", starts[rand_r(&seed) % 4],
 			 pattern + strspn(pattern, "*."));
 		check_deed(policy, compiled, &deed, name);
+		check_hiding(list, &deed, name);
 	}
 }
 

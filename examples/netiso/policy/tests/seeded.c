@@ -20,7 +20,13 @@ static unsigned int below(size_t limit)
 
 static const char *const names[] = { "test", "a.test", "b.a.test", "A.Test", "ba.test", "other" };
 
-static void write_peer(FILE *out, bool egress, unsigned int spread)
+static void write_domain(FILE *out)
+{
+	fprintf(out, "fqdn: \"%s%s\", ", below(2) ? "*." : "", pick(names));
+}
+
+/* Returns whether it is a domain. */
+static bool write_peer(FILE *out, bool egress, unsigned int spread)
 {
 	static const char *const wide[] = { "0.0.0.0/0", "::/0", "::/80", "::/81", "ffff::/16" };
 	unsigned int bits = below(9);
@@ -39,21 +45,36 @@ static void write_peer(FILE *out, bool egress, unsigned int spread)
 			fprintf(out, "cidr: \"%s\", ", pick(wide));
 		break;
 	default:
-		fprintf(out, "fqdn: \"%s%s\", ", below(2) ? "*." : "", pick(names));
+		write_domain(out);
+		return true;
 	}
+	return false;
 }
 
-static void write_rules(FILE *out, bool egress, unsigned int count)
+/* Which rules may deny by domain or by program. */
+enum denials {
+	NOWHERE,
+	AT_THE_END, /* where every rule names both, so that they hold under "default: deny" */
+	ANYWHERE,
+};
+
+static void write_rules(FILE *out, bool egress, unsigned int count, enum denials denials)
 {
 	fprintf(out, "%s:\n", egress ? "egress" : "ingress");
 	for (unsigned int i = 0; i < count; i++) {
 		unsigned int port = 1 + below(8 * count);
+		bool at_end = denials == AT_THE_END && i >= count - count / 4, named = at_end;
 
 		fputs("  - {", out);
-		write_peer(out, egress, 1 + count / 30);
-		if (!below(3))
+		if (at_end && egress)
+			write_domain(out);
+		else
+			named |= write_peer(out, egress, 1 + count / 30);
+		if (at_end || !below(3)) {
 			fprintf(out, "binary: /%.*s, ", 1 + below(4), "abcd");
-		if (!below(3))
+			named = true;
+		}
+		if ((!named || at_end || denials == ANYWHERE) && !below(3))
 			fputs("action: deny, ", out);
 		/* A rule with no ports would shadow most of a long list. */
 		if (count < 20 && !below(3))
@@ -65,7 +86,7 @@ static void write_rules(FILE *out, bool egress, unsigned int count)
 }
 
 /* The caller frees it. */
-static char *make_policy(unsigned int rules)
+static char *make_policy(unsigned int rules, enum denials denials)
 {
 	static const char *const paths[] = { "/", "/a", "/a/x", "/ax", "/a/x/b", "//b/./" };
 	static const char *const rights[] = { "read", "write", "execute", "list" };
@@ -73,9 +94,9 @@ static char *make_policy(unsigned int rules)
 	size_t size;
 	FILE *out = open_memstream(&text, &size);
 
-	fprintf(out, "default: %s\n", below(2) ? "allow" : "deny");
-	write_rules(out, true, rules);
-	write_rules(out, false, rules);
+	fprintf(out, "default: %s\n", denials != AT_THE_END && below(2) ? "allow" : "deny");
+	write_rules(out, true, rules, denials);
+	write_rules(out, false, rules, denials);
 	fprintf(out, "dns: {lookups: [\"%s%s\"]}\nfiles:\n", below(2) ? "*." : "", pick(names));
 	for (int i = 0; i < 3; i++)
 		fprintf(out, "  - {path: %s, access: %s}\n", pick(paths), pick(rights));
@@ -88,11 +109,25 @@ Test(policies, decide_as_a_walk_through_their_rules_would)
 	static const unsigned int long_lists[] = { 63, 64, 65, 128, 300, 1000, 4096 };
 
 	for (unsigned int round = 0; round < 500 + COUNT(long_lists); round++) {
-		char *text = make_policy(round < 500 ? round % 20 : long_lists[round - 500]);
+		char *text = make_policy(round < 500 ? round % 20 : long_lists[round - 500],
+					 below(2) ? NOWHERE : AT_THE_END);
 
 		cr_assert(check_policy_text(text, strlen(text)), "refused:\n%.2000s", text);
 		free(text);
 	}
+}
+
+Test(policies, that_a_pod_could_get_round_by_hiding_a_name_are_refused)
+{
+	int accepted = 0, rounds = 3000;
+
+	for (int round = 0; round < rounds; round++) {
+		char *text = make_policy(2 + round % 4, ANYWHERE);
+
+		accepted += check_policy_text(text, strlen(text));
+		free(text);
+	}
+	cr_assert(accepted > rounds / 10 && accepted < rounds - rounds / 10);
 }
 
 Test(policies, that_are_damaged_are_refused_with_a_line_or_still_sound)
@@ -101,7 +136,7 @@ Test(policies, that_are_damaged_are_refused_with_a_line_or_still_sound)
 	int accepted = 0, rounds = 5000;
 
 	for (int round = 0; round < rounds; round++) {
-		char *text = make_policy(3);
+		char *text = make_policy(3, AT_THE_END);
 		size_t size = strlen(text);
 
 		text[below(size)] = pick(syntax);

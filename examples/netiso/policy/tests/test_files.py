@@ -90,6 +90,10 @@ MISTAKES = [
     ("dns: {resolvers: []}\negress:\n- fqdn: a.test", 3, "needs a resolver"),
     ("dns: {resolvers: [127.0.0.53]}", 1, "own loopback"),
     ("ingress:\n- fqdn: a.test", 2, "only for egress"),
+    ("default: allow\negress:\n- {fqdn: a.test, action: deny}", 3, "address, since the default"),
+    ("egress:\n- {fqdn: a.test, action: deny}\n- cidr: 10.0.0.0/8", 2, "line 3 allows that"),
+    ("default: allow\ningress:\n- {binary: /a, action: deny}", 3, "program, since the default"),
+    ("egress:\n- {fqdn: a.test, binary: /a, action: deny}\n- fqdn: '*'", 2, "with no binary"),
     ("egress:\n- binary: curl", 2, 'start with "/"'),
     ('egress:\n- binary: "/a\\0b"', 2, "NUL"),
     ("files:", 1, "[] for none"),
@@ -117,6 +121,22 @@ def test_a_mistake_is_named_with_its_line(read, text, line, cause):
     [message] = read(text).splitlines()
     assert message.startswith(f"{line}: ")
     assert cause in message
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        "{fqdn: a.b.test, action: deny}, {fqdn: '*.b.test'}",
+        "{cidr: 10.0.0.0/8}, {fqdn: a.test, action: deny}",
+        "{fqdn: a.test, ports: 80, action: deny}, {ports: 81-90}, {protocol: icmp}",
+        "{fqdn: a.test, protocol: tcp, action: deny}, {protocol: udp}",
+        "{binary: /a, cidr: 10.0.0.0/8, action: deny}, {binary: /a}, {cidr: 11.0.0.0/8}",
+        "{binary: /a, cidr: 10.0.0.0/8, action: deny}, {cidr: '::/0'}",
+    ],
+    ids=["exception", "first", "other-ports", "other-protocol", "other-range", "other-family"],
+)
+def test_a_denial_that_the_pod_cannot_get_round_is_accepted(read, rules):
+    assert "action: deny" in read(f"egress: [{rules}]")
 
 
 def test_all_mistakes_are_named_at_once_with_windows_line_ends(read):
@@ -208,7 +228,9 @@ def test_the_schema_and_the_parser_accept_the_same_documents(tmp_path):
     paths = [tmp_path / f"{n}.json" for n in range(len(documents))]
     for path, document in zip(paths, documents, strict=True):
         path.write_text(json.dumps(document))
-    refused = {line.split(":")[1].strip() for line in check(*paths).stderr.splitlines()}
+    # A schema cannot compare one rule with another.
+    lines = [line for line in check(*paths).stderr.splitlines() if "get round" not in line]
+    refused = {line.split(":")[1].strip() for line in lines}
     validate = ["/usr/bin/python3", "-c", VALIDATE, SCHEMA]
     valid = json.loads(subprocess.check_output(validate, input=json.dumps(documents).encode()))
     assert 500 < sum(valid) < 1500

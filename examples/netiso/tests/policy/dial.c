@@ -2,7 +2,7 @@
 /*
  * netiso-dial ADDRESS PORT ROAD... sends a byte to an IPv4 address by each road, and prints
  * "ROAD=ok" or the name of the error. netiso-dial PATH... does so for unix sockets, and
- * netiso-dial give PATH sends one a new TCP socket.
+ * netiso-dial give PATH sends one a new TCP socket. The road "every-port" takes PORT for its own.
  */
 #include <arpa/inet.h>
 #include <errno.h>
@@ -53,6 +53,20 @@ static int through_ring(int type, unsigned int ring_flags, unsigned int flags)
 }
 #endif
 
+static int send_to_every_port(void)
+{
+	struct sockaddr_in address = { .sin_family = AF_INET, .sin_port = plain.sin_port };
+	int fd = socket(AF_INET, SOCK_DGRAM, 0), result = bind(fd, TO(address));
+
+	address = plain;
+	for (int port = 1; result >= 0 && port <= UINT16_MAX; port++) {
+		address.sin_port = htons(port);
+		result = (int)sendto(fd, "x", 1, 0, TO(address));
+	}
+	close(fd);
+	return result;
+}
+
 static int take(const char *road)
 {
 	int on = 1, fd;
@@ -84,6 +98,8 @@ static int take(const char *road)
 	if (!strcmp(road, "udplite"))
 		return (int)sendto(socket(AF_INET, SOCK_DGRAM, IPPROTO_UDPLITE), "x", 1, 0,
 				   TO(plain));
+	if (!strcmp(road, "every-port"))
+		return send_to_every_port();
 #ifdef WITH_IO_URING
 	if (!strcmp(road, "uring"))
 		return through_ring(SOCK_STREAM, 0, 0);

@@ -1,13 +1,16 @@
 # SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 """Socket families, capabilities and files."""
 
+import mmap
 import os
 import shutil
 import socket
+import subprocess
+from pathlib import Path
 from socket import AF_INET, AF_INET6, AF_UNIX
 
 import pytest
-from harness.command import attempt, failure
+from harness.command import attempt, failure, netiso, wait_until
 from harness.policies import DIAL
 
 SYSTEM = [
@@ -178,6 +181,70 @@ def test_only_what_may_be_executed_runs(pod, tree):
     assert pod.output(f"{tree}/rw/program") == "EACCES"
     status, text = pod.output("/lib64/ld-linux-x86-64.so.2", f"{tree}/rw/program")
     assert (status, "failed to map segment" in text) == (127, True)
+
+
+@pytest.fixture(scope="module")
+def modules_for_mapping(shared_guarded):
+    """Python may lie outside /usr, where a confined pod could not load them."""
+    shared_guarded.apply(default="allow")
+    assert shared_guarded(lambda: all(map(__import__, ("ctypes", "mmap"))))
+
+
+def make_code(path, flags=mmap.MAP_PRIVATE, reads_imply_code=False):
+    """Maps a file, or with no path memory, and then asks for it to be executable."""
+    ctypes = __import__("ctypes")
+    libc = ctypes.CDLL(None, use_errno=True)
+    libc.mmap.restype = ctypes.c_void_p
+    fd = os.open(path, os.O_RDONLY) if path else -1
+    address = ctypes.c_void_p(libc.mmap(None, 1, 0, flags, fd, None))
+    before = libc.personality(0x400000 if reads_imply_code else 0)
+    failed = libc.mprotect(address, 1, mmap.PROT_READ if reads_imply_code else mmap.PROT_EXEC)
+    error = ctypes.get_errno()
+    libc.personality(before)
+    if failed:
+        raise OSError(error, path)
+
+
+@pytest.mark.usefixtures("modules_for_mapping")
+def test_a_mapping_becomes_code_only_with_execute(pod, tree):
+    for way in (mmap.MAP_PRIVATE,), (mmap.MAP_SHARED,), (mmap.MAP_PRIVATE, True):
+        results = [pod(make_code, f"{tree}/{name}/file", *way) for name in ("rx", "ro")]
+        assert results == [None, "EACCES"]
+    for flags in mmap.MAP_PRIVATE, mmap.MAP_SHARED:
+        assert pod(make_code, None, flags | mmap.MAP_ANONYMOUS) is None
+    assert (f"{tree}/ro/file", "files[2]") in pod.verdicts("path", "rule")
+
+
+@pytest.mark.usefixtures("modules_for_mapping")
+def test_a_mapping_on_an_overlay_is_judged_by_the_overlays_path(pod, tree):
+    merged = f"{tree}-merged"
+    for path in merged, f"{tree}-empty":
+        os.mkdir(path)
+    layers = f"lowerdir={tree}:{tree}-empty"
+    subprocess.run(["mount", "-t", "overlay", "-o", layers, "overlay", merged], check=True)
+    try:
+        rules = [{"path": merged, "access": "read"}, {"path": f"{merged}/ro", "access": "execute"}]
+        pod.apply(files=[*SYSTEM, *rules, {"path": tree, "access": "execute"}])
+        assert [pod(make_code, f"{merged}/{name}/file") for name in ("ro", "rx")] == [
+            None,
+            "EACCES",
+        ]
+    finally:
+        subprocess.run(["umount", "--lazy", merged], check=True)
+
+
+def test_the_host_runs_only_the_programs_that_a_policy_needs_now(pod, tree):
+    links = Path("/sys/fs/bpf/netiso-policy-lsm")
+    assert (links / "confine_open").exists()
+    pod.apply(sockets=["inet"])
+    # This is an upgrade, and a new agent sweeps at once.
+    netiso("up")
+    wait_until(lambda: os.listdir(links) == ["confine_socket"])
+    assert pod.socket(AF_INET6) == "EPERM"
+    (links / "confine_socket").unlink()
+    assert "has lost an LSM program" in attempt("doctor").stderr
+    pod.apply(sockets=["inet"], files=SYSTEM)
+    assert (pod.socket(AF_INET6), pod(read, f"{tree}/ro/file")) == ("EPERM", "EACCES")
 
 
 def test_a_unix_socket_is_reached_only_where_the_pod_may_write(pod, tree):

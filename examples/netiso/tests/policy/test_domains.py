@@ -11,7 +11,7 @@ import time
 from socket import AF_INET, SOCK_DGRAM, SOCK_STREAM
 
 import pytest
-from harness.command import netiso, start, wait_until
+from harness.command import failure, netiso, start, wait_until
 from harness.policies import DIAL, NODE, PYTHON
 
 CURL = "/usr/bin/curl"
@@ -43,6 +43,7 @@ def servers(shared_guarded, folder):
         "--cname=alias.allowed.test,cdn.elsewhere.test",
         "--host-record=brief.allowed.test,10.244.0.32,2",
         "--host-record=one.allowed.test,two.allowed.test,10.244.0.33",
+        "--host-record=first.allowed.test,second.allowed.test,10.244.0.36",
         "--host-record=db.corp.test,10.244.0.34",
         "--host-record=listed.test,10.244.0.35",
         *(f"--host-record=many.allowed.test,{address}" for address in MANY),
@@ -169,6 +170,28 @@ def test_names_share_an_address_and_outlast_a_policy(pod):
     assert not is_open(pod, "10.244.0.33")
 
 
+def test_a_denied_name_opens_nothing_and_closes_nothing_that_another_opens(pod):
+    pod.apply(
+        egress=[{"fqdn": "first.allowed.test", "ports": 1, "action": "deny"}, {"fqdn": "*.test"}]
+    )
+    assert not is_open(pod, "10.244.0.36", 2)
+    assert pod(resolve, "first.allowed.test") == ["10.244.0.36"]
+    assert [is_open(pod, "10.244.0.36", port) for port in (1, 2)] == [False, True]
+    assert pod.verdicts("domain", "rule") == [
+        (None, "default"),
+        ("first.allowed.test", "egress[0]"),
+    ]
+    pod(resolve, "second.allowed.test")
+    assert is_open(pod, "10.244.0.36", 1)
+
+
+def test_a_denial_that_the_address_would_get_round_is_not_applied(pod):
+    pod.apply(default="deny")
+    pod.file.write_text("default: allow\negress: [{fqdn: forbidden.test, action: deny}]")
+    assert ":2: the pod could get round" in failure("policy", "apply", pod.name, pod.file)
+    assert not is_open(pod, WEB)
+
+
 def test_an_answer_too_large_for_udp_is_learnt_over_tcp(pod):
     pod.apply(egress=[{"fqdn": "many.allowed.test"}])
     assert pod(resolve, "many.allowed.test") == sorted(MANY)
@@ -213,14 +236,36 @@ def test_only_the_resolvers_answer_to_a_query_opens_an_address(pod, peer, resolv
     own.sendto(answer("10.244.8.1"), source)
     own.sendto(answer("10.244.8.2"), ("127.0.0.1", source[1]))
     peer.socket(AF_INET, SOCK_DGRAM).sendto(answer("10.244.8.3"), source)
-    server.sendto(answer("10.244.8.4", ident=8), source)
-    server.sendto(answer("10.244.8.5", flags=0x8185), source)
-    server.sendto(message("x.allowed.test", ("y.allowed.test", A, "10.244.8.6")), source)
-    server.sendto(message("y.allowed.test", ("y.allowed.test", A, "10.244.8.8")), source)
+    server.sendto(message("y.allowed.test", ("y.allowed.test", A, "10.244.8.4")), source)
+    server.sendto(answer("10.244.8.5").replace(b"test\0\0\1", b"test\0\0\x1c", 1), source)
+    for bit in range(16):
+        server.sendto(answer("10.244.8.6", ident=7 ^ 1 << bit), source)
     chain = ("x.allowed.test", CNAME, "z.test"), ("z.test", A, "10.244.8.7")
-    server.sendto(message("x.allowed.test", *chain), source)
-    assert all(client.recv(512) for _ in range(8))
+    server.sendto(message("x.allowed.test", *chain, ("y.allowed.test", A, "10.244.8.8")), source)
+    assert all(client.recv(512) for _ in range(22))
     assert [n for n in range(1, 9) if is_open(pod, f"10.244.8.{n}")] == [7]
+
+
+def test_a_query_is_answered_once_and_only_on_its_own_socket(pod, peer, resolver):
+    def ask(client, ident):
+        client.sendto(message("x.allowed.test", ident=ident), resolver)
+        return server.recvfrom(512)[1]
+
+    def opens(number, client, source, **options):
+        record = "x.allowed.test", A, f"10.244.10.{number}"
+        server.sendto(message("x.allowed.test", record, **options), source)
+        assert client.recv(512)
+        return is_open(pod, record[2])
+
+    server = peer.server(AF_INET, SOCK_DGRAM, resolver)
+    one, other = pod.socket(AF_INET, SOCK_DGRAM), pod.socket(AF_INET, SOCK_DGRAM)
+    source, _, elsewhere = ask(one, 1), ask(one, 2), ask(other, 3)
+    assert not opens(1, other, elsewhere, ident=1)
+    assert opens(2, one, source, ident=1)
+    assert not opens(3, one, source, ident=1)
+    assert not opens(4, one, source, ident=2, flags=0x8185)
+    assert not opens(5, one, source, ident=2)
+    assert opens(6, one, ask(one, 1), ident=1)
 
 
 def test_a_query_cannot_carry_an_answer_or_a_second_name(pod, resolver):

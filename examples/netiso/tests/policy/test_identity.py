@@ -160,6 +160,20 @@ def test_an_accepted_connection_is_judged_for_its_new_holder_too(pod, peer):
     assert pod.verdicts("operation", "binary") == [("ingress", os.path.realpath("/bin/echo"))]
 
 
+def test_a_datagram_is_answered_only_by_a_program_that_it_could_have_reached(pod, peer, port):
+    def hand_over(sock):
+        echo = subprocess.run(["/bin/echo"], stdout=sock, stderr=subprocess.DEVNULL, check=False)
+        return echo.returncode, sock.send(b"x")
+
+    pod.apply(ingress=[{"binary": PYTHON}])
+    server = pod.server(AF_INET, socket.SOCK_DGRAM, (pod.ip4, port))
+    peer.socket(AF_INET, socket.SOCK_DGRAM).sendto(b"x", (pod.ip4, port))
+    server.connect(server.recvfrom(1)[1])
+    assert pod(hand_over, server) == (1, 1)
+    pod.apply(ingress=[{"binary": PYTHON}, {"ports": port}])
+    assert pod(hand_over, server) == (0, 1)
+
+
 def test_a_socket_that_its_first_send_bound_belongs_to_the_sender(pod, peer, port):
     pod.apply(egress=[{"ports": port}], ingress=[{"binary": PYTHON}])
     sock = pod.socket(AF_INET, socket.SOCK_DGRAM)

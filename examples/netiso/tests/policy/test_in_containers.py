@@ -2,15 +2,22 @@
 """A policy on real runc containers, whose files are their own."""
 
 import errno
+import itertools
 import json
+import os
 import shutil
+import signal
 import socket
+import struct
+import subprocess
 from pathlib import Path
 
 import pytest
 from harness.bundles import Runtime
 from harness.command import attempt, events, netiso, wait_until
 from harness.policies import DIAL, NODE, counter
+
+TRIPWIRE = Path(DIAL).parent.parent / "lib/libnetiso-tripwire.so"
 
 
 @pytest.fixture
@@ -108,9 +115,78 @@ def test_a_socket_obeys_the_pods_policy_after_its_container_has_gone(runc, tmp_p
         # A new agent sweeps at once.
         netiso("up")
         assert left.connect_ex((NODE[0], port + 1)) == errno.EPERM
-        file.write_text("default: deny")
+        file.write_text(f"egress: [{{ports: {port + 1}}}]")
         netiso("policy", "apply", "heir", file)
         assert left.connect_ex((NODE[0], port)) == errno.EPERM
+        assert left.connect_ex((NODE[0], port + 1)) == errno.ECONNREFUSED
         giver = max(links.glob("*-policy_ingress"), key=lambda link: int(link.name.split("-")[0]))
     wait_until(lambda: not giver.exists())
     assert refusals() == 2
+
+
+def socket_of(container, kind=socket.SOCK_STREAM):
+    """A socket keeps the cgroup that it was made in, and so its policy."""
+    inbox, outbox = socket.socketpair()
+    with inbox, outbox:
+        if not (pid := os.fork()):
+            try:
+                Path(f"/sys/fs/cgroup/machines/{container}/cgroup.procs").write_text("0")
+                socket.send_fds(outbox, [b"x"], [socket.socket(socket.AF_INET, kind).detach()])
+            finally:
+                os._exit(0)
+        os.waitpid(pid, 0)
+        outbox.close()
+        return socket.socket(fileno=socket.recv_fds(inbox, 1, 1)[1][0])
+
+
+def open_ports(container, ports):
+    with socket_of(container) as sock:
+        return [port for port in ports if sock.connect_ex((NODE[0], port)) != errno.EPERM]
+
+
+@pytest.fixture
+def twins(runc, pod):
+    """A pod of two containers, with no policy, on a node that has loaded the programs."""
+    runc.start("twins", "exec sleep 1000")
+    runc.start("twin", "exec sleep 1000", pod="twins")
+    return "twins", "twin"
+
+
+def test_containers_switch_together_wherever_apply_is_killed(twins, tmp_path, port):
+    file, ports = tmp_path / "policy.yaml", range(port, port + 10)
+    allowed, shown, outcomes = list(ports), "", []
+    for step in itertools.count():
+        file.write_text(f"egress: [{{ports: {ports[step]}}}]")
+        environment = os.environ | {"LD_PRELOAD": str(TRIPWIRE), "TRIP_AT": str(step)}
+        done = attempt("policy", "apply", "twins", file, env=environment)
+        outcomes.append(open_ports("twins", ports) != allowed)
+        if outcomes[-1]:
+            allowed, shown = [ports[step]], file.read_text()
+        assert [open_ports(name, ports) for name in twins] == [allowed, allowed]
+        assert attempt("policy", "show", "twins").stdout == shown
+        if done.returncode != -signal.SIGKILL:
+            break
+    assert (done.returncode, outcomes[-1], set(outcomes[:-1])) == (0, True, {False, True})
+    netiso("doctor")
+
+    cgroup = struct.pack("Q", os.stat("/sys/fs/cgroup/machines/twin").st_ino)
+    delete = ["bpftool", "map", "delete", "pinned", "/sys/fs/bpf/netiso-policy/maps/governed"]
+    subprocess.run([*delete, "key", *map(str, cgroup)], check=True)
+    assert "a container of pod twins is not under its policy" in attempt("doctor").stderr
+
+
+def test_what_one_container_looks_up_is_open_to_the_others(twins, peer, tmp_path):
+    question = b"\1a\4test\0\0\1\0\1"
+    record = b"\xc0\x0c\0\1\0\1\0\0\1\0\0\4" + socket.inet_aton(NODE[0])
+    file = tmp_path / "policy.yaml"
+    file.write_text(f"egress: [{{fqdn: a.test}}]\ndns: {{resolvers: {peer.ip4}}}")
+    netiso("policy", "apply", "twins", file)
+    resolver = peer.server(socket.AF_INET, socket.SOCK_DGRAM, (peer.ip4, 53))
+    assert open_ports("twin", [1]) == []
+    with socket_of("twins", socket.SOCK_DGRAM) as client:
+        client.settimeout(20)
+        client.sendto(struct.pack("!6H", 7, 0x100, 1, 0, 0, 0) + question, (peer.ip4, 53))
+        answer = struct.pack("!6H", 7, 0x8180, 1, 1, 0, 0) + question + record
+        resolver.sendto(answer, resolver.recvfrom(512)[1])
+        assert client.recv(512) == answer
+    assert open_ports("twin", [1]) == [1]

@@ -15,6 +15,7 @@ from harness.policies import NODE, Guarded, counter
 
 PINS = Path("/sys/fs/bpf/netiso-policy")
 LINKS = Path("/sys/fs/bpf/netiso-policy-links")
+LSM_LINKS = Path("/sys/fs/bpf/netiso-policy-lsm")
 
 
 def entries(name):
@@ -33,7 +34,8 @@ def test_a_policy_holds_with_no_agent_through_an_upgrade_and_leaves_nothing(no_n
         os.kill(agent_pid(), signal.SIGKILL)
         pod.apply(egress=[{"ports": port}])
         assert attempts() == ["ECONNREFUSED", "EPERM"]
-        assert not list((PINS / "links").iterdir()), "nothing runs for the host's tasks"
+        links = [*(PINS / "links").iterdir(), *LSM_LINKS.iterdir()]
+        assert not links, "nothing runs for the host's tasks"
         netiso("up")
         assert attempts() == ["ECONNREFUSED", "EPERM"]
         assert netiso("policy", "show", "late") == pod.file.read_text()
@@ -46,6 +48,7 @@ def test_a_policy_holds_with_no_agent_through_an_upgrade_and_leaves_nothing(no_n
     netiso("down")
     assert not PINS.exists()
     assert not LINKS.exists()
+    assert not LSM_LINKS.exists()
 
 
 def test_a_bad_file_changes_nothing(pod, peer, port, folder):
