@@ -55,16 +55,20 @@ _CONFINEMENT = {
         {"path": "/dev/shm", "access": ["read", "write"]},
     ],
 }
-# In this order, since the programs that a policy needs stay loaded.
+# An idle pod has this for the last cases, so that every LSM program stays linked.
+_EVERYTHING = _policy(1, binary=_PROGRAM) | _CONFINEMENT
+_EVERYTHING["files"] = [{"path": "/", "access": ["read", "execute"]}]
+_BESIDE = "no policy, beside a confined pod"
+# In this order, since some programs that a policy needs stay until the node goes down.
 _CASES: dict[str, Rule | None] = {
     "no policy": None,
     "1 rule": _policy(1),
     "1,000 rules": _policy(1000),
-    "no policy, beside those": None,
+    "no policy, after those": None,
     "1 rule by domain and program": _policy(1, True, binary=_PROGRAM),
     "1,000 rules by domain and program": _policy(1000, True, binary=_PROGRAM),
     "1 rule, and confinement": _policy(1) | _CONFINEMENT,
-    "no policy, beside all of those": None,
+    _BESIDE: None,
 }
 
 
@@ -80,13 +84,23 @@ def _script(folder: Path) -> str:
     for number, (name, policy) in enumerate(_CASES.items()):
         (file := folder / f"{number}.yaml").write_text(json.dumps(policy))
         run = f"{netiso} run" + (f" --policy {shlex.quote(str(file))}" if policy else "")
+        if name == _BESIDE:
+            (idle := folder / "idle.yaml").write_text(json.dumps(_EVERYTHING))
+            options = f"--detach --name idle --policy {shlex.quote(str(idle))}"
+            lines.append(f"{netiso} run {options} -- sleep 1d >/dev/null")
         lines += [
             f"echo 'case {name}'",
             f"{run} --name server --ip {_SERVER} -- {program} lend {door}",
             f"{run} --ip {_CLIENT} -- {program} measure {door}",
             f"{netiso} rm server",
         ]
-    return "\n".join([*lines, f"echo 'case host, beside all of those'; {program} local"])
+    lines += [
+        f"echo 'case host, beside a confined pod'; {program} local",
+        f"{netiso} rm idle",
+        'while sleep 10; test -n "$(ls /sys/fs/bpf/netiso-policy-lsm)"; do :; done; sleep 10',
+        f"echo 'case host, after it has ended'; {program} local",
+    ]
+    return "\n".join(lines)
 
 
 def _parse(output: str) -> Results:
