@@ -1,13 +1,10 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 /* Which packets the programs of the border see, and what they can do with them. */
-#include <bpf/bpf.h>
-#include <net/if.h>
 #include <stdio.h>
 
 #include "differential.h"
 #include "spaces.h"
 
-#define TCX_INGRESS 46
 #define TCX_DROP 2
 
 enum side {
@@ -35,6 +32,7 @@ static void claim(int number, enum side side)
 
 static void watch(enum side side)
 {
+	programs->bss->border.verdict = 0;
 	ASSERT_EQ(set_border(side, bpf_program__fd(programs->progs.count_datagrams)), 0);
 }
 
@@ -65,11 +63,13 @@ SCENARIO(arrivals_are_seen_by_port_or_by_range, UDP, PRIVATE_PORT_SPACES)
 	ASSERT_EQ(sightings(kind, OUTSIDE, HOST, AT_UPLINK), 0);
 }
 
-SCENARIO(a_tcx_program_can_pass_a_packet_by_the_border, UDP, PRIVATE_PORT_SPACES)
+SCENARIO(tc_takes_a_packet_past_the_border_only_with_a_tag, UDP, PRIVATE_PORT_SPACES)
 {
 	watch(ARRIVING);
-	ASSERT_OK(bpf_link_create(bpf_program__fd(programs->progs.leave_realm),
-				  (int)if_nametoindex("uplink"), TCX_INGRESS, NULL));
+	programs->bss->new_packet_tag = 0;
+	attach_to_device("uplink", programs->progs.give_tag, BPF_TC_INGRESS);
+	ASSERT_EQ(sightings(kind, OUTSIDE, A, AT_A), 1);
+	programs->bss->new_packet_tag = 99;
 	ASSERT_EQ(sightings(kind, OUTSIDE, A, AT_A), 0);
 }
 
@@ -142,6 +142,21 @@ SCENARIO(source_nat_keeps_off_claimed_ports, UDP, PRIVATE_PORT_SPACES)
 		await_one(&listener, 1);
 		ASSERT_OK(recvfrom(listener, NULL, 0, 0, &from.any, &size));
 		ASSERT_LT(ntohs(from.in.sin_port), 30000);
+	}
+}
+
+SCENARIO(source_nat_with_only_claimed_ports_still_finds_free_ones, UDP4, PRIVATE_PORT_SPACES)
+{
+	int listener = server(OUTSIDE, kind, ANY, port);
+
+	ASSERT_EQ(change_claim(TABLE_CLAIM, 62000, 62007, 1U << LEAVING), 0);
+	host_rule("nat", "postrouting", "meta l4proto udp masquerade to :62000-62007");
+	for (int i = 0; i < 8; i++) {
+		int client = endpoint(A, kind);
+
+		ASSERT_OK(connect_to(client, kind, AT_OUTSIDE, port));
+		send_text(client, "x");
+		expect_text(listener, "x");
 	}
 }
 

@@ -84,6 +84,7 @@ struct {
 	__u32 chain, portaddr_chain, bind_chain, bind2_chain;
 } inspected;
 
+__u64 new_packet_tag;
 __u32 redirected;
 __u32 current_space;
 int multicast_if;
@@ -254,6 +255,13 @@ int leave_realm(struct __sk_buff *skb)
 		bridged.origin = origin;
 		bpf_skb_set_port_space(skb, 0);
 	}
+	return 0;
+}
+
+SEC("tc")
+int give_tag(struct __sk_buff *skb)
+{
+	bpf_skb_set_port_space(skb, new_packet_tag);
 	return 0;
 }
 

@@ -139,15 +139,31 @@ u64 __port_space_owner6(const struct net *net, u64 origin,
 }
 EXPORT_SYMBOL_GPL(__port_space_owner6);
 
+static noinline u64 find_vacant4(const struct net *net, u64 origin, __be32 addr)
+{
+	struct in6_addr mapped;
+
+	ipv6_addr_set_v4mapped(addr, &mapped);
+	return __port_space_owner6(net, origin, &mapped);
+}
+
+/* Each datagram of a space comes here, so the usual case makes no call. */
 static __always_inline u64 find_owner4(const struct net *net, u64 origin,
 				       __be32 addr)
 {
+	const struct port_space_table *table;
+	const struct port_space_addr *entry;
 	struct in6_addr mapped;
-	u64 owner;
 
 	ipv6_addr_set_v4mapped(addr, &mapped);
-	find_owner(net, origin, &mapped, &owner);
-	return owner;
+	scoped_guard(rcu) {
+		table = port_space_table(net);
+		entry = likely(table) ?
+			port_space_find(table, port_space_realm(origin), &mapped) : NULL;
+		if (likely(entry))
+			return entry->tag;
+	}
+	return find_vacant4(net, origin, addr);
 }
 
 u64 __port_space_owner4(const struct net *net, u64 origin, __be32 addr)

@@ -35,55 +35,48 @@ static __always_inline bool is_claimed(const struct port_space_table *table,
 	return READ_ONCE(table->ports[(__force u16)port]) & BIT(side);
 }
 
-/* NULL unless @skb is a whole TCP or UDP packet whose plain headers are in reach. */
-static __always_inline const struct port_pair *
-plain_ports(const struct sk_buff *skb, bool ipv4)
+/* Is @skb a whole TCP or UDP packet, whose plain headers are in reach? */
+static __always_inline bool is_plain(const struct sk_buff *skb, bool ipv4)
 {
-	const struct port_pair *ports;
+	u32 size = ipv4 ? sizeof(struct iphdr) : sizeof(struct ipv6hdr);
 	u8 protocol;
 
-	ports = (const void *)skb_network_header(skb) +
-		(ipv4 ? sizeof(struct iphdr) : sizeof(struct ipv6hdr));
-	if ((const u8 *)(ports + 1) > skb_tail_pointer(skb))
-		return NULL;
-	if (ipv4 && (ip_hdr(skb)->ihl != 5 || ip_is_fragment(ip_hdr(skb))))
-		return NULL;
+	if (skb_network_header(skb) + size + sizeof(struct port_pair) >
+	    skb_tail_pointer(skb))
+		return false;
+	if (ipv4 && (*(u8 *)ip_hdr(skb) != 0x45 || ip_is_fragment(ip_hdr(skb))))
+		return false;
 
 	protocol = ipv4 ? ip_hdr(skb)->protocol : ipv6_hdr(skb)->nexthdr;
-	return protocol == IPPROTO_TCP || protocol == IPPROTO_UDP ? ports : NULL;
+	return likely(protocol == IPPROTO_TCP) || likely(protocol == IPPROTO_UDP);
 }
 
-static __always_inline bool has_no_owner(const struct sk_buff *skb, bool ipv4)
+/* For a plain packet. */
+static __always_inline bool has_claimed_port(const struct port_space_table *table,
+					     const struct sk_buff *skb,
+					     enum port_space_side side, bool ipv4)
 {
-	const struct net *net = dev_net(skb->dev);
-	u64 origin = skb->port_space;
+	const struct port_pair *ports = ipv4 ? (void *)(ip_hdr(skb) + 1) :
+					       (void *)(ipv6_hdr(skb) + 1);
 
-	if (ipv4)
-		return !ipv4_is_loopback(ip_hdr(skb)->daddr) &&
-		       port_space_owner4(net, origin, ip_hdr(skb)->daddr) ==
-		       PORT_SPACE_NONE;
-	return !ipv6_addr_loopback(&ipv6_hdr(skb)->daddr) &&
-	       port_space_owner6(net, origin, &ipv6_hdr(skb)->daddr) ==
-	       PORT_SPACE_NONE;
+	return is_claimed(table, side == PORT_SPACE_LEAVING ? ports->source :
+							      ports->dest, side);
 }
 
-/* May say yes to too much, but never to too little. */
+static __always_inline bool may_be_for_range(const struct port_space_table *table,
+					     const struct sk_buff *skb, bool ipv4)
+{
+	return port_space_covers(table, ipv4, ipv4 ? ip_hdr(skb)->daddr :
+				 ipv6_hdr(skb)->daddr.s6_addr32[0]);
+}
+
+/* For an untagged packet from or to a link. May say yes to too much. */
 static __always_inline bool concerns_family(const struct port_space_table *table,
 					    const struct sk_buff *skb,
 					    enum port_space_side side, bool ipv4)
 {
-	const struct port_pair *ports = plain_ports(skb, ipv4);
-
-	if (unlikely(!ports))
-		return true;
-	if (side == PORT_SPACE_LEAVING)
-		return is_claimed(table, ports->source, side);
-	if (is_claimed(table, ports->dest, side))
-		return true;
-	if (side == PORT_SPACE_LOOPING)
-		return has_no_owner(skb, ipv4);
-	return port_space_covers(table, ipv4, ipv4 ? ip_hdr(skb)->daddr :
-				 ipv6_hdr(skb)->daddr.s6_addr32[0]);
+	return !is_plain(skb, ipv4) || has_claimed_port(table, skb, side, ipv4) ||
+	       (side == PORT_SPACE_ARRIVING && may_be_for_range(table, skb, ipv4));
 }
 
 static __always_inline bool concerns(const struct port_space_table *table,
@@ -96,28 +89,29 @@ static __always_inline bool concerns(const struct port_space_table *table,
 	       concerns_family(table, skb, side, false);
 }
 
-/* @skb starts at its link header. Returns whether it may go on. */
-static noinline bool run_border(const struct port_space_table *table,
-				struct sk_buff *skb, enum port_space_side side)
+/* @skb starts at its link header. Returns 0 if it may go on, or NET_XMIT_DROP. */
+static noinline int run_border(const struct port_space_table *table,
+			       struct sk_buff *skb, enum port_space_side side)
 {
 	const struct bpf_prog *prog = rcu_dereference_bh(table->border[side]);
 	struct bpf_net_context __net_ctx, *net_ctx;
 	int verdict;
 
 	if (!prog)
-		return true;
+		return 0;
 
 	net_ctx = bpf_net_ctx_set(&__net_ctx);
 	bpf_compute_data_pointers(skb);
 	verdict = bpf_prog_run(prog, skb);
 	bpf_net_ctx_clear(net_ctx);
-	return verdict == TCX_NEXT || verdict == TCX_PASS;
+	return verdict == TCX_NEXT || verdict == TCX_PASS ? 0 : NET_XMIT_DROP;
 }
 
 bool __port_space_watches_arrival(const struct port_space_table *table,
 				  const struct sk_buff *skb)
 {
-	return concerns(table, skb, PORT_SPACE_ARRIVING);
+	/* A tc program that gave it a tag has admitted it. */
+	return !skb->port_space && concerns(table, skb, PORT_SPACE_ARRIVING);
 }
 
 bool port_space_arrive(struct sk_buff *skb)
@@ -131,7 +125,7 @@ bool port_space_arrive(struct sk_buff *skb)
 	qdisc_skb_cb(skb)->pkt_len = skb->len;
 	tcx_set_ingress(skb, true);
 	__skb_push(skb, skb->mac_len);
-	pass = run_border(table, skb, PORT_SPACE_ARRIVING);
+	pass = !run_border(table, skb, PORT_SPACE_ARRIVING);
 	__skb_pull(skb, skb->mac_len);
 	return pass;
 }
@@ -142,19 +136,51 @@ int __port_space_leave(struct sk_buff *skb)
 
 	if (table &&
 	    (skb->port_space || concerns(table, skb, PORT_SPACE_LEAVING)) &&
-	    !run_border(table, skb, PORT_SPACE_LEAVING))
+	    run_border(table, skb, PORT_SPACE_LEAVING))
 		return NET_XMIT_DROP;
 
 	/* A link knows no realms: its other end would take these addresses for realm 0's. */
 	return port_space_realm(skb->port_space) ? -ENETUNREACH : 0;
 }
 
+static __always_inline int loop_unless_owned(const struct port_space_table *table,
+					     struct sk_buff *skb,
+					     const struct in6_addr *daddr)
+{
+	u32 realm = port_space_realm(skb->port_space);
+
+	if (likely(port_space_find(table, realm, daddr)))
+		return 0;
+	return run_border(table, skb, PORT_SPACE_LOOPING);
+}
+
+static __always_inline int loop_family(const struct port_space_table *table,
+				       struct sk_buff *skb, bool ipv4)
+{
+	struct in6_addr mapped;
+
+	if (unlikely(!is_plain(skb, ipv4) ||
+		     has_claimed_port(table, skb, PORT_SPACE_LOOPING, ipv4)))
+		return run_border(table, skb, PORT_SPACE_LOOPING);
+
+	if (!skb->port_space ? !may_be_for_range(table, skb, ipv4) :
+			       !port_space_realm(skb->port_space))
+		return 0;
+	if (!ipv4)
+		return ipv6_addr_loopback(&ipv6_hdr(skb)->daddr) ? 0 :
+		       loop_unless_owned(table, skb, &ipv6_hdr(skb)->daddr);
+	if (ipv4_is_loopback(ip_hdr(skb)->daddr))
+		return 0;
+
+	ipv6_addr_set_v4mapped(ip_hdr(skb)->daddr, &mapped);
+	return loop_unless_owned(table, skb, &mapped);
+}
+
 int __port_space_loop(const struct port_space_table *table, struct sk_buff *skb)
 {
-	if (likely(!concerns(table, skb, PORT_SPACE_LOOPING)) ||
-	    run_border(table, skb, PORT_SPACE_LOOPING))
-		return 0;
-	return NET_XMIT_DROP;
+	if (likely(skb->protocol == htons(ETH_P_IP)))
+		return loop_family(table, skb, true);
+	return skb->protocol == htons(ETH_P_IPV6) ? loop_family(table, skb, false) : 0;
 }
 
 /* Should source NAT keep off @port? */

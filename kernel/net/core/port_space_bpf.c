@@ -10,6 +10,7 @@
 #include <net/ipv6_stubs.h>
 #include <net/port_space.h>
 #include <net/route.h>
+#include <net/sch_generic.h>
 
 /* The namespace whose table the caller may change, or NULL. */
 static struct net *administered_net(void)
@@ -153,6 +154,11 @@ __bpf_kfunc int bpf_skb_set_port_space(struct __sk_buff *ctx, u64 tag)
 
 	skb_set_port_space(skb, tag);
 	nf_reset_ct(skb);
+#if IS_ENABLED(CONFIG_BRIDGE_NETFILTER)
+	/* A bridge has run PRE_ROUTING for it, which must now run again. */
+	if (skb_at_tc_ingress(skb))
+		skb_ext_del(skb, SKB_EXT_BRIDGE_NF);
+#endif
 	return 0;
 }
 

@@ -290,7 +290,7 @@ int port_space_assign(struct net *net, const struct in6_addr *addr, u64 tag)
 
 	/* The space can receive at an address before it sends from it. */
 	hlist_add_head_rcu(&entry->addr_node,
-			   port_space_addr_chain(table, realm, addr));
+			   &table->by_addr[port_space_addr_hash(realm, addr)]);
 	hlist_add_tail_rcu(&entry->tag_node,
 			   port_space_tag_chain(table, tag, ipv6_addr_v4mapped(addr)));
 	return 0;

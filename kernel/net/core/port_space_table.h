@@ -7,7 +7,6 @@
 #include <linux/in6.h>
 #include <linux/mutex.h>
 #include <linux/rculist.h>
-#include <linux/unaligned.h>
 #include <net/port_space.h>
 
 struct port_space_range {
@@ -46,15 +45,14 @@ void port_space_border_show(struct seq_file *seq,
  * Datagrams pay for these hashes at both ends. Only the administrator inserts
  * keys, so they have to spread well, but need not resist an attacker.
  */
-static __always_inline struct hlist_head *
-port_space_addr_chain(struct port_space_table *table, u32 realm,
-		      const struct in6_addr *addr)
+static __always_inline u32 port_space_addr_hash(u32 realm,
+						const struct in6_addr *addr)
 {
-	u64 upper = get_unaligned_be64(&addr->s6_addr[0]) + realm;
-	u64 lower = get_unaligned_be64(&addr->s6_addr[8]);
+	u32 upper = (__force u32)(addr->s6_addr32[0] ^ addr->s6_addr32[1] ^
+				  addr->s6_addr32[2]);
 
-	return &table->by_addr[hash_64(upper * GOLDEN_RATIO_64 + lower,
-				       PORT_SPACE_HASH_BITS)];
+	return hash_32(__hash_32(upper + realm) + ntohl(addr->s6_addr32[3]),
+		       PORT_SPACE_HASH_BITS);
 }
 
 /* A space's two families never share a chain. Each is in the order of assignment. */
@@ -64,16 +62,26 @@ port_space_tag_chain(struct port_space_table *table, u64 tag, bool ipv4)
 	return &table->by_tag[ipv4][hash_32(tag, PORT_SPACE_HASH_BITS - 1)];
 }
 
+/* By words, which stay in registers where @addr was made from an IPv4 one. */
+static __always_inline bool port_space_addr_is(const struct port_space_addr *entry,
+					       u32 realm, const struct in6_addr *addr)
+{
+	const __be32 *a = entry->addr.s6_addr32, *b = addr->s6_addr32;
+
+	return likely(a[3] == b[3]) && likely(port_space_realm(entry->tag) == realm) &&
+	       likely(a[2] == b[2]) && likely(a[1] == b[1]) && likely(a[0] == b[0]);
+}
+
 static __always_inline struct port_space_addr *
-port_space_find(struct port_space_table *table, u32 realm,
+port_space_find(const struct port_space_table *table, u32 realm,
 		const struct in6_addr *addr)
 {
+	const struct hlist_head *chain = &table->by_addr[port_space_addr_hash(realm, addr)];
 	struct port_space_addr *entry;
 
-	hlist_for_each_entry_rcu(entry, port_space_addr_chain(table, realm, addr),
-				 addr_node, lockdep_is_held(&port_space_mutex))
-		if (ipv6_addr_equal(&entry->addr, addr) &&
-		    port_space_realm(entry->tag) == realm)
+	hlist_for_each_entry_rcu(entry, chain, addr_node,
+				 lockdep_is_held(&port_space_mutex))
+		if (port_space_addr_is(entry, realm, addr))
 			return entry;
 	return NULL;
 }

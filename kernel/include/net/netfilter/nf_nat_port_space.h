@@ -28,11 +28,22 @@ static inline void nf_nat_cross_realm(struct sk_buff *skb,
 				(u64)zone->id << 32 : 0);
 }
 
+static inline void nf_nat_mapped_source(const struct nf_conn *ct,
+					enum ip_conntrack_dir dir,
+					struct in6_addr *addr)
+{
+	const union nf_inet_addr *source = &ct->tuplehash[dir].tuple.src.u3;
+
+	if (nf_ct_l3num(ct) == NFPROTO_IPV4)
+		ipv6_addr_set_v4mapped(source->ip, addr);
+	else
+		*addr = source->in6;
+}
+
 /* A rule has just set up NAT for @ct, and @skb is its first packet. */
 static inline void nf_nat_choose_realm(struct sk_buff *skb, struct nf_conn *ct,
 				       const struct nf_hook_state *state)
 {
-	const union nf_inet_addr *to;
 	struct nf_conntrack_zone zone;
 	struct in6_addr addr;
 	u32 realm;
@@ -45,11 +56,12 @@ static inline void nf_nat_choose_realm(struct sk_buff *skb, struct nf_conn *ct,
 	    nf_ct_is_confirmed(ct) || nf_ct_zone(ct)->id)
 		return;
 
-	to = &ct->tuplehash[IP_CT_DIR_REPLY].tuple.src.u3;
-	if (nf_ct_l3num(ct) == NFPROTO_IPV4)
-		ipv6_addr_set_v4mapped(to->ip, &addr);
-	else
-		addr = to->in6;
+	/* The answers to a forged source would lead from the realm to a space of realm 0. */
+	nf_nat_mapped_source(ct, IP_CT_DIR_ORIGINAL, &addr);
+	if (port_space_is_local6(state->net, 0, &addr))
+		return;
+
+	nf_nat_mapped_source(ct, IP_CT_DIR_REPLY, &addr);
 	realm = port_space_nat_realm(state->net, &addr);
 	if (!realm || realm > U16_MAX)
 		return;
