@@ -29,7 +29,7 @@ target_link_options(netiso PRIVATE LINKER:--as-needed,--gc-sections)
 
 add_executable(netisod
 	command/netisod.c command/doctor.c command/list.c command/logs.c command/rm.c command/up.c
-	agent/agent.c agent/hosts.c agent/logs.c agent/loop.c agent/reaper.c
+	agent/agent.c agent/hosts.c agent/inodes.c agent/logs.c agent/loop.c agent/reaper.c
 	node/backing.c
 	node/host.c node/network.c node/node.c node/programs.c)
 target_link_libraries(netisod PRIVATE

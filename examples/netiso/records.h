@@ -110,11 +110,17 @@ struct netiso_node {
 	struct netiso_range backing[2]; /* as in the state file */
 };
 
+/* The host's files of which pods read a copy. */
+enum netiso_copied_file {
+	NETISO_COPIED_HOSTS,
+	NETISO_COPIED_RESOLVER,
+	NETISO_COPIED_FILES,
+};
+
 #define NETISO_MAX_HOSTS_BYTES (64 << 10)
 
 /* The host's /etc/hosts. A writer fills the spare copy in, and then makes it the current one. */
 struct netiso_hosts {
-	__u64 ino; /* 0 leaves pods with the file itself */
 	__u32 current;
 	__u32 reserved;
 	struct netiso_hosts_copy {

@@ -11,6 +11,7 @@
 #include <syscallbpf.h>
 #include <unistd.h>
 
+#include "agent/inodes.h"
 #include "agent/loop.h"
 #include "command/fail.h"
 #include "pod/state.h"
@@ -68,7 +69,7 @@ static void refresh(void *data)
 	ino = read_copy(&table->copies[spare]);
 	if (ino)
 		__atomic_store_n(&table->current, spare, __ATOMIC_RELEASE);
-	__atomic_store_n(&table->ino, ino, __ATOMIC_RELEASE);
+	inodes_set(NETISO_COPIED_HOSTS, ino);
 }
 
 int hosts_watch(void)

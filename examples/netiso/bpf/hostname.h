@@ -60,9 +60,7 @@ static __always_inline struct netiso_hosts *host_table(void)
 
 static __always_inline bool may_be_hosts(__u64 ino)
 {
-	struct netiso_hosts *table = host_table();
-
-	return table && table->ino == ino;
+	return ino == copied_inodes[NETISO_COPIED_HOSTS];
 }
 
 __noinline int supply_own_name(struct bpf_cgroup_syscall_open_resolved *ctx, struct netiso_pod *pod,

@@ -6,7 +6,6 @@
 #include "pods.h"
 #include "supply.h"
 
-/* Looked up for each file that a pod opens, hence an array. */
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(max_entries, NETISO_RESOLVER_FILES);
@@ -31,7 +30,8 @@ static __always_inline struct netiso_file *resolver_file_at(__u32 which, __u32 d
 
 static __always_inline bool is_resolver_file(__u32 dev, __u64 ino)
 {
-	return resolver_file_at(NETISO_RESOLVER_TARGET, dev, ino);
+	return ino == copied_inodes[NETISO_COPIED_RESOLVER] &&
+	       resolver_file_at(NETISO_RESOLVER_TARGET, dev, ino);
 }
 
 /* An editor would save what the pod read as the host's file, and leave the host with no DNS. */

@@ -5,8 +5,13 @@
 
 #include <syscallbpf.bpf.h>
 
+#include "records.h"
+
 /* What judge_*() return, besides 0 (the file's text has been supplied) and a negative errno. */
 #define ALLOW 1
+
+/* By enum netiso_copied_file. A variable takes one instruction to read, and an array map twelve. */
+__u64 copied_inodes[NETISO_COPIED_FILES] SEC(".data.inodes");
 
 #define MAX_LINE 208
 

@@ -16,6 +16,7 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "agent/inodes.h"
 #include "agent/loop.h"
 #include "command/fail.h"
 #include "edge/duties.h"
@@ -180,7 +181,7 @@ static int refresh(const struct resolver *resolver)
 	    bpf_map_update_elem(resolver->file_fd, &zero, &files[zero], BPF_ANY) ||
 	    bpf_map_update_elem(resolver->file_fd, &one, &files[one], BPF_ANY))
 		return fail("cannot give pods their %s: %m", RESOLV_CONF);
-	return 0;
+	return inodes_set(NETISO_COPIED_RESOLVER, files[NETISO_RESOLVER_TARGET].ino);
 }
 
 static void on_change(void *resolver)
