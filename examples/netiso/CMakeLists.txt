@@ -14,7 +14,7 @@ syscallbpf_add_bpf(netiso_ranges bpf/ranges.bpf.c INCLUDE_DIRECTORIES .)
 syscallbpf_add_bpf(netiso_sockets inspect/sockets.bpf.c INCLUDE_DIRECTORIES .)
 
 add_library(netiso_pod STATIC
-	command/fail.c command/usage.c
+	command/fail.c command/rm.c command/usage.c
 	edge/links.c pod/tenant.c
 	pod/address.c pod/control.c pod/members.c pod/pod.c pod/process.c pod/state.c pod/user.c)
 target_include_directories(netiso_pod PUBLIC .)
@@ -22,13 +22,13 @@ target_compile_definitions(netiso_pod PUBLIC _GNU_SOURCE= NETISO_VERSION="${PROJ
 find_library(NETISO_LIBMD libmd.a REQUIRED)
 target_link_libraries(netiso_pod PUBLIC syscallbpf::static ${NETISO_LIBMD})
 
-# Starts pods, so it loads nothing but the C library.
+# Starts and removes pods, so it loads nothing but the C library.
 add_executable(netiso command/netiso.c command/run.c)
 target_link_libraries(netiso PRIVATE netiso_pod)
 target_link_options(netiso PRIVATE LINKER:--as-needed,--gc-sections)
 
 add_executable(netisod
-	command/netisod.c command/doctor.c command/list.c command/logs.c command/rm.c command/up.c
+	command/netisod.c command/doctor.c command/list.c command/logs.c command/up.c
 	agent/agent.c agent/hosts.c agent/inodes.c agent/logs.c agent/loop.c agent/reaper.c
 	node/backing.c
 	node/host.c node/network.c node/node.c node/programs.c)

@@ -10,19 +10,27 @@
 #define SWEEP_SECONDS 30
 #define RETRY_SECONDS 1
 
-static int reap_ended(void *data, void *event, size_t size)
+/* Whoever has the lock is most often reaping the pod, which is no reason to visit all others. */
+static void reap_or_postpone(struct reaper *reaper, __u64 cgroup)
 {
-	struct reaper *reaper = data;
 	struct netiso_pod pod;
 
-	if (size < sizeof(__u64) || pod_find_by_cgroup(&reaper->node, *(__u64 *)event, &pod) <= 0)
-		return 0;
-	if (!try_lock_name(reaper->node.state_fd, pod.name)) {
+	if (pod_find_by_cgroup(&reaper->node, cgroup, &pod) <= 0)
+		return;
+	if (try_lock_name(reaper->node.state_fd, pod.name)) {
+		pod_reap(&reaper->node, pod.name);
+		unlock_name(reaper->node.state_fd, pod.name);
+	} else if (reaper->postponed_count < REAPER_MAX_POSTPONED) {
+		reaper->postponed[reaper->postponed_count++] = cgroup;
+	} else {
 		reaper->behind = true;
-		return 0;
 	}
-	pod_reap(&reaper->node, pod.name);
-	unlock_name(reaper->node.state_fd, pod.name);
+}
+
+static int reap_ended(void *reaper, void *event, size_t size)
+{
+	if (size >= sizeof(__u64))
+		reap_or_postpone(reaper, *(__u64 *)event);
 	return 0;
 }
 
@@ -68,9 +76,16 @@ static void sweep(void *reaper)
 	reaper_sweep(reaper);
 }
 
-static void sweep_if_behind(void *reaper)
+static void retry(void *data)
 {
-	if (((struct reaper *)reaper)->behind)
+	struct reaper *reaper = data;
+	size_t count = reaper->postponed_count;
+
+	/* Those that are still locked go back into the list, at or before their place. */
+	reaper->postponed_count = 0;
+	for (size_t i = 0; i < count; i++)
+		reap_or_postpone(reaper, reaper->postponed[i]);
+	if (reaper->behind)
 		reaper_sweep(reaper);
 }
 
@@ -92,5 +107,5 @@ int reaper_watch(int state_fd)
 	if (loop_watch(syscallbpf_events__fd(reaper.ends), catch_up, &reaper) ||
 	    loop_every(SWEEP_SECONDS, sweep, &reaper))
 		return -1;
-	return loop_every(RETRY_SECONDS, sweep_if_behind, &reaper);
+	return loop_every(RETRY_SECONDS, retry, &reaper);
 }

@@ -4,11 +4,16 @@
 
 #include "pod/pod.h"
 
+#define REAPER_MAX_POSTPONED 1024
+
 struct reaper {
 	struct node node;
 	struct syscallbpf_map *pods;
 	struct syscallbpf_events *ends;
-	bool behind; /* a pod that has ended was locked by someone else */
+	/* The cgroups of pods that had ended while someone else had their lock. */
+	__u64 postponed[REAPER_MAX_POSTPONED];
+	size_t postponed_count;
+	bool behind; /* there are more of those, which only a sweep will find */
 };
 
 /* Has the agent reap each pod whose end the kernel reports, and sweep now and then. */

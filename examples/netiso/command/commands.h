@@ -9,6 +9,7 @@
 /* In netiso itself. */
 int command_run(int argc, char **argv);
 int command_exec(int argc, char **argv);
+int command_rm(int argc, char **argv);
 
 /* In netisod, which has the libraries that starting a pod should not pay for. */
 int command_up(int argc, char **argv);
@@ -22,7 +23,6 @@ int command_policy(int argc, char **argv);
 int command_metrics(int argc, char **argv);
 int command_logs(int argc, char **argv);
 int command_capture(int argc, char **argv);
-int command_rm(int argc, char **argv);
 int command_adopt(int argc, char **argv);
 int command_kubernetes(int argc, char **argv);
 

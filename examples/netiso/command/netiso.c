@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
-/* The command that users run. It starts pods itself, and hands everything else to netisod. */
+/* The command that users run. It starts and removes pods, and hands the rest to netisod. */
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -12,6 +12,7 @@
 static const struct command commands[] = {
 	{ "run", command_run },
 	{ "exec", command_exec },
+	{ "rm", command_rm },
 	{},
 };
 

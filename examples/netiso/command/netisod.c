@@ -15,7 +15,6 @@ static const struct command commands[] = {
 	{ "inspect", command_inspect },
 	{ "logs", command_logs },
 	{ "events", command_events },
-	{ "rm", command_rm },
 	{ "adopt", command_adopt },
 	{ "nodes", command_nodes },
 	{ "policy", command_policy },

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 """run, and the commands that act on pods."""
 
+import fcntl
 import json
 import os
 import signal
@@ -121,6 +122,16 @@ def test_a_pod_outlives_a_killed_run_and_is_then_reaped():
         process.kill()
         process.wait()
         assert process.communicate("\n")[0] == "orphan\n"
+
+
+def test_a_pod_that_ends_while_its_name_is_locked_is_reaped_afterwards():
+    netiso("run", "--detach", "--name", "locked", "--", "sleep", "infinity")
+    with open("/run/netiso/state", "r+") as state:
+        fcntl.lockf(state, fcntl.LOCK_EX, 0, 1)
+        (PARENT / "locked/cgroup.kill").write_text("1")
+        wait_until(lambda: "populated 0" in (PARENT / "locked/cgroup.events").read_text())
+    wait_until(lambda: not (PARENT / "locked").exists())
+    netiso("rm", "locked")
 
 
 def test_a_pod_has_one_free_address_of_each_family_or_those_given():
