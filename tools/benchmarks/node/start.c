@@ -44,15 +44,15 @@ static void start_pod(struct fleet *fleet, int pod)
 	fleet->heard[pod] = 0;
 }
 
-/* @times gets the time from each pod's connection to the next. The first pod starts alone. */
-static void start_all(struct fleet *fleet, long *times)
+/* @times gets the time from each pod's connection to the next. Pod 0 starts alone. */
+static void start_range(struct fleet *fleet, int first, int end, long *times)
 {
 	long last = now();
 
-	for (int started = 0, done = 0; done < fleet->count; done++) {
+	for (int started = first, done = first; done < end; done++) {
 		int pod;
 
-		while (started < fleet->count && started - done < (done ? fleet->at_once : 1))
+		while (started < end && started - done < (done ? fleet->at_once : 1))
 			start_pod(fleet, started++);
 		pod = roll_call_hear(fleet->listener, launch_is_isolated());
 		if (pod < 0 || pod >= started || fleet->heard[pod]++)
@@ -105,7 +105,7 @@ static void measure_pods(const char *label, struct fleet *fleet, long rounds)
 	/* What is done once on a node, for its first pod ever, is not counted. */
 	first = *fleet;
 	first.count = 1;
-	start_all(&first, starts);
+	start_range(&first, 0, 1, starts);
 	if (profile_instead(label, "start", start_another, &first)) {
 		remove_all(&first);
 		return;
@@ -114,11 +114,16 @@ static void measure_pods(const char *label, struct fleet *fleet, long rounds)
 	settle(busy_time());
 
 	for (long round = 0; round < rounds; round++) {
-		long memory = kernel_memory(), busy;
+		long *times = starts + round * fleet->count, memory, busy;
+		int half = fleet->count / 2;
 
-		start_all(fleet, starts + round * fleet->count);
+		/* The first half uses up the allocators' spare room, and the second is weighed. */
+		start_range(fleet, 0, half, times);
 		settle(busy_time());
-		sizes[round] = (kernel_memory() - memory) / fleet->count;
+		memory = kernel_memory();
+		start_range(fleet, half, fleet->count, times);
+		settle(busy_time());
+		sizes[round] = (kernel_memory() - memory) / (fleet->count - half);
 		busy = busy_time();
 		remove_all(fleet);
 		removals[round] = settle(busy) / fleet->count;

@@ -1,7 +1,7 @@
 #!/bin/sh
 # SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 # arena.sh BIN SCRIPT runs a benchmark so that it leaves the machine as it was. The "host" that the
-# script sees is a network namespace of its own, and its folder a tmpfs that holds the programs.
+# script sees is a network namespace of its own, and its root a tmpfs, with the real one at /host.
 set -eu
 
 pods=/sys/fs/cgroup/syscallbpf-bench
@@ -26,17 +26,28 @@ if [ "$1" != inside ]; then
 	exit $status
 fi
 
+# In a guest, every link and open() on the real root waits for the host. So whatever is timed, and
+# the libraries that it needs, are copied. Other programs find theirs in /usr.
 mount -t tmpfs -o mode=755 bench "$3"
 cd "$3"
-mkdir bin
-for program in netiso netisod bench-netkit bench-pod bench-start bench-work; do
-	cp "$2/$program" bin
+mkdir -p host tmp/bench/bin
+mount --rbind / host
+for folder in dev etc proc run sys usr var; do
+	mkdir $folder
+	mount --rbind /$folder $folder
 done
-PATH=$PWD/bin:$PATH
+ln -s usr/bin usr/sbin .
+(cd "$2" && cp netiso netisod bench-netkit bench-pod bench-start bench-work \
+	/usr/bin/true /usr/bin/unshare "$3/tmp/bench/bin")
+ldd "$2/netisod" | grep -o '/[^ ]*' | xargs cp --parents -t .
+cp /etc/ld.so.cache .
+mount --bind ld.so.cache etc/ld.so.cache
+
 # No device announces itself. Only the addresses that a benchmark adds exist.
 echo 1 >/proc/sys/net/ipv6/conf/default/addr_gen_mode
 ip link set lo up
 
-trap 'trap "" HUP TERM; test ! -e /run/netiso || netiso down --force >&2' EXIT
+exec chroot . env -C /tmp/bench LC_ALL=C PATH=/tmp/bench/bin:/usr/sbin:/usr/bin sh -ec "
+trap 'trap \"\" HUP TERM; test ! -e /run/netiso || netiso down --force >&2' EXIT
 trap 'exit 1' HUP TERM
-eval "$4"
+$4"

@@ -6,9 +6,13 @@ import os
 import shlex
 
 from lib import packages, userspace
-from lib.bench import manual, node, record
+from lib.bench import manual, node, quick, record
 from lib.bench.registry import BENCHMARKS
 from lib.report import ToolError, say
+
+
+def _runs_natively(name: str) -> bool:
+    return getattr(BENCHMARKS[name], "NATIVE", True)
 
 
 def _arguments() -> argparse.Namespace:
@@ -19,6 +23,8 @@ def _arguments() -> argparse.Namespace:
     for option, effect in {
         "--native": "run on this machine's own kernel, as root",
         "--publish": "also put the results in the manual",
+        "--check": "count a quick set, and report changes from the baseline",
+        "--baseline": "count the quick set, and make it the baseline",
         "--rewrite": "only make the manual's tables and plots again",
         "--script": "only print the command that the guest would run, for tools/profile",
     }.items():
@@ -27,10 +33,12 @@ def _arguments() -> argparse.Namespace:
     for name in args.names:
         if name not in BENCHMARKS:
             parser.error(f"no benchmark {name!r}: choose from {', '.join(BENCHMARKS)}")
-        if args.native and not getattr(BENCHMARKS[name], "NATIVE", True):
+        if args.native and not _runs_natively(name):
             parser.error(f"{name} runs only in guests")
     if args.native and os.geteuid():
         parser.error("--native needs root")
+    if args.names and (args.check or args.baseline or args.rewrite):
+        parser.error("--check, --baseline and --rewrite take no names")
     if args.script and len(args.names) != 1:
         parser.error("--script needs one benchmark")
     return args
@@ -61,18 +69,17 @@ def _measure(names: list[str], native: bool, publish: bool) -> None:
 
 def main() -> int:
     args = _arguments()
+    if not (args.no_build or args.script or args.rewrite):
+        packages.install("demo")
+        userspace.build()
     if args.script:
         _print_script(args.names[0])
-        return 0
-    if not args.rewrite:
-        if not args.no_build:
-            packages.install("demo")
-            userspace.build()
-        possible = [
-            name
-            for name, benchmark in BENCHMARKS.items()
-            if not args.native or getattr(benchmark, "NATIVE", True)
-        ]
+    elif args.check:
+        quick.check()
+    elif args.baseline:
+        quick.renew()
+    elif not args.rewrite:
+        possible = [name for name in BENCHMARKS if not args.native or _runs_natively(name)]
         _measure(args.names or possible, args.native, args.publish)
     if args.publish or args.rewrite:
         manual.rewrite()

@@ -36,7 +36,7 @@ _PEERS = {
 }
 
 
-def _parse(output: str) -> Results:
+def parse(output: str) -> Results:
     results: Results = {"quartiles": {}, "sizes": {}}
     for line in output.splitlines():
         match line.split():
@@ -50,13 +50,13 @@ def _parse(output: str) -> Results:
 
 
 def measure(native: bool) -> Results:
-    results = {"patched": _parse(runner.run([_PROGRAM], native))}
+    results = {"patched": parse(runner.run([_PROGRAM], native))}
     if not native:
-        results["baseline"] = _parse(runner.run([_PROGRAM, "none"], native, profile="baseline"))
+        results["baseline"] = parse(runner.run([_PROGRAM, "none"], native, profile="baseline"))
     return results
 
 
-def _medians(kernel: Results) -> dict[str, dict[str, int]]:
+def medians(kernel: Results) -> dict[str, dict[str, int]]:
     return {
         mechanism: {call: quartiles[1] for call, quartiles in calls.items()}
         for mechanism, calls in kernel["quartiles"].items()
@@ -73,17 +73,17 @@ def _worst(what: str, added: dict[str, int], limit: int) -> Target:
     return Target(what, f"≤ +{limit}", measured, added[call] <= limit)
 
 
-def _costs(results: Results) -> tuple[dict[str, int], dict[str, dict[str, int]]]:
+def costs(results: Results) -> tuple[dict[str, int], dict[str, dict[str, int]]]:
     """Each call's own cost, and what each mechanism adds to it."""
-    cost = _medians(results["patched"])
+    cost = medians(results["patched"])
     added = {name: _added(calls, cost["none"]) for name, calls in cost.items()}
-    floor = _medians(results["baseline" if "baseline" in results else "patched"])["none"]
+    floor = medians(results["baseline" if "baseline" in results else "patched"])["none"]
     return floor, added | {"none": _added(cost["none"], floor)}
 
 
 def targets(results: Results) -> list[Target]:
     """Without a second kernel to compare with, the first target cannot be measured."""
-    _, added = _costs(results)
+    _, added = costs(results)
     idle = [_worst("any syscall, nothing attached", added["none"], 4)]
     bind, raw, seccomp = (
         added["typed"]["bind"],
@@ -134,7 +134,7 @@ def _sizes(patched: dict[str, int], baseline: dict[str, int]) -> str:
 
 
 def render(results: Results) -> str:
-    tables = [_comparison(_medians(results["patched"])), _by_call(*_costs(results))]
+    tables = [_comparison(medians(results["patched"])), _by_call(*costs(results))]
     if "baseline" in results:
         tables.append(_sizes(results["patched"]["sizes"], results["baseline"]["sizes"]))
     return "\n".join(tables)

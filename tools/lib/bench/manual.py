@@ -3,7 +3,7 @@
 
 from pathlib import Path
 
-from lib.bench import record
+from lib.bench import headline, record
 from lib.bench.record import Record
 from lib.bench.registry import BENCHMARKS
 from lib.bench.tables import targets_table
@@ -12,6 +12,7 @@ from lib.report import ToolError
 
 PUBLISHED = CHECKOUT / "docs/benchmarks"
 _PAGE = CHECKOUT / "docs/benchmarks.md"
+_README = CHECKOUT / "README.md"
 
 
 def tables(name: str, measured: Record) -> str:
@@ -42,7 +43,12 @@ def generated() -> dict[Path, str]:
     paths = {name: PUBLISHED / f"{name}.json" for name in BENCHMARKS}
     records = {name: record.read(path) for name, path in paths.items() if path.exists()}
     blocks = {name: tables(name, measured) for name, measured in records.items()}
-    return {_PAGE: _filled(_PAGE, blocks | {"targets": targets(records)})}
+    files = {_PAGE: _filled(_PAGE, blocks | {"targets": targets(records)})}
+    if records.keys() >= headline.NEEDS:
+        results = {name: measured["results"] for name, measured in records.items()}
+        files[_README] = _filled(_README, {"headline": headline.tables(results)})
+        files[PUBLISHED / "networks.svg"] = headline.picture(results)
+    return files
 
 
 def rewrite() -> None:

@@ -3,7 +3,7 @@
 
 from typing import Any, Protocol
 
-from lib.bench import hooks, policy, tax, traffic
+from lib.bench import crowd, growth, hooks, policy, servers, start, tax, traffic
 from lib.bench.tables import Target
 
 
@@ -25,7 +25,11 @@ class Benchmark(Protocol):
 
 BENCHMARKS: dict[str, Benchmark] = {
     "hooks": hooks,
+    "start": start,
+    "crowd": crowd,
+    "growth": growth,
     "traffic": traffic,
+    "servers": servers,
     "tax": tax,
     "policy": policy,
 }

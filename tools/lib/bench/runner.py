@@ -10,10 +10,6 @@ from lib.report import ToolError
 from lib.vm import guest
 from lib.vm.qemu import Machine
 
-# With this feature, Linux copies and clears memory by "rep movsb" and "rep stosb", which QEMU
-# counts as one instruction a byte. That would drown the differences between contenders.
-WITHOUT_ERMS = ("-cpu", "max,la57=off,erms=off")
-
 _TIMEOUT = 3600
 
 
@@ -37,9 +33,7 @@ def run(command: Sequence[str], native: bool, profile: str = "default", memory: 
     """Return the command's stdout. `profile` and `memory` are the guest's."""
     if native:
         return _run_here(command)
-    machine = Machine(
-        image.ensure(profile), cpus=1, memory=memory, icount=True, qemu_arguments=WITHOUT_ERMS
-    )
+    machine = Machine(image.ensure(profile), cpus=1, memory=memory, icount=True)
     output = bytearray()
     outcome = guest.run(machine, command, output.extend, sys.stderr.buffer.write, timeout=_TIMEOUT)
     if outcome.trouble or outcome.status:
