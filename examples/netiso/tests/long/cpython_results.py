@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 """cpython_results.py REPORT NAME...: runs tests of CPython's, and writes each outcome as JSON."""
 
+import faulthandler
 import gc
 import json
 import os
@@ -11,11 +12,18 @@ from pathlib import Path
 
 from test import support
 
+PATIENCE_SECONDS = 90
+
 
 class Outcomes(unittest.TestResult):
     def __init__(self):
         super().__init__()
         self.passed = []
+
+    def startTest(self, test):
+        """A test that hangs ends the run, and shows where it was."""
+        super().startTest(test)
+        faulthandler.dump_traceback_later(PATIENCE_SECONDS, exit=True, file=sys.__stderr__)
 
     def addSuccess(self, test):
         self.passed.append((test, None))
