@@ -6,6 +6,7 @@
 #include <netinet/ip_icmp.h>
 
 #include "differential.h"
+#include "spaces.h"
 
 static void reach_everywhere(const struct kind *kind, const int servers[NODES])
 {
@@ -373,4 +374,24 @@ SCENARIO(arp_does_not_announce_the_address_of_a_space, UDP4, PRIVATE_PORT_SPACES
 	await_one(&tap, 1);
 	ASSERT_OK(recv(tap, &request, sizeof(request), 0));
 	ASSERT_MEMEQ(request.arp_spa, &host.in.sin_addr, sizeof(request.arp_spa));
+}
+
+SCENARIO(a_link_cannot_send_from_a_local_range, UDP4, PRIVATE_PORT_SPACES)
+{
+	int listener = server(HOST, kind, ANY, port), honest = endpoint(OUTSIDE, kind);
+	int forger = endpoint(OUTSIDE, kind);
+
+	option_set(forger, SOL_IP, IP_TRANSPARENT, 1);
+	ASSERT_OK(bind_at(forger, kind, AT_B, port));
+	ASSERT_OK(connect_to(forger, kind, AT_UPLINK, port));
+	ASSERT_OK(connect_to(honest, kind, AT_UPLINK, port));
+
+	/* The second time, the range is gone and its route is not. */
+	for (int round = 0; round < 2; round++) {
+		send_text(forger, "forged");
+		send_text(honest, "honest");
+		expect_text(listener, "honest");
+		ASSERT(is_quiet(listener));
+		ASSERT_EQ(table_change(TABLE_RELEASE, "10.244.0.0", 24), round ? -ENOENT : 0);
+	}
 }

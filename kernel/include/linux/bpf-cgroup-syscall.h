@@ -158,15 +158,17 @@ static __always_inline bool cgroup_syscall_current_wants(enum cgroup_syscall_fil
 	return READ_ONCE(cgroup_syscall_current_level()->kinds[filter]) & kinds;
 }
 
-/* Each component of each path comes here, and most are of no kind that is selected. */
+/*
+ * Each component of each path comes here, and most are of no kind that is selected. One flag tells
+ * so: only procfs and sysfs have it.
+ */
 static __always_inline bool cgroup_syscall_current_wants_dir(const struct inode *dir)
 {
-	u8 kinds = cgroup_syscall_dir_kinds(dir);
-
-	if (likely(kinds == CGROUP_SYSCALL_ANY) &&
+	if (likely(!(dir->i_sb->s_iflags & SB_I_USERNS_VISIBLE)) &&
 	    !static_branch_unlikely(&cgroup_syscall_any_dir_key))
 		return false;
-	return cgroup_syscall_current_wants(CGROUP_SYSCALL_FILTER_LOOKUP, kinds);
+	return cgroup_syscall_current_wants(CGROUP_SYSCALL_FILTER_LOOKUP,
+					    cgroup_syscall_dir_kinds(dir));
 }
 
 static __always_inline bool cgroup_syscall_current_selects(unsigned int nr, bool compat)

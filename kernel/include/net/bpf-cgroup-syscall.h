@@ -10,25 +10,29 @@
 
 #ifdef CONFIG_CGROUP_BPF_SYSCALL
 
-/* Whether a send to @name is of the kind BPF_SYSCALL_MSG_DEVICE. */
-static __always_inline bool cgroup_syscall_involves_device(const struct sock *sk, const void *name,
-							   int len)
+/* Whether @name is a plain inet address that needs no device to be named. */
+static __always_inline bool cgroup_syscall_is_routed(const void *name, int len)
 {
 	const struct sockaddr_in6 *in6 = name;
 	const struct sockaddr_in *in = name;
 
-	if (!len || !sk_is_inet(sk))
+	if (likely(len >= (int)sizeof(*in) && in->sin_family == AF_INET))
+		return !ipv4_is_multicast(in->sin_addr.s_addr);
+	if (len < SIN6_LEN_RFC2133 || in6->sin6_family != AF_INET6)
 		return false;
-	if (READ_ONCE(sk->sk_bound_dev_if) || len < (int)sizeof(*in))
-		return true;
-	if (in->sin_family == AF_INET)
-		return ipv4_is_multicast(in->sin_addr.s_addr);
-	if (in->sin_family != AF_INET6 || len < SIN6_LEN_RFC2133)
-		return true;
 	if (ipv6_addr_v4mapped(&in6->sin6_addr))
-		return ipv4_is_multicast(in6->sin6_addr.s6_addr32[3]);
-	return ipv6_addr_is_multicast(&in6->sin6_addr) ||
-	       (in6->sin6_addr.s6_addr16[0] & htons(0xffc0)) == htons(0xfe80);
+		return !ipv4_is_multicast(in6->sin6_addr.s6_addr32[3]);
+	return !ipv6_addr_is_multicast(&in6->sin6_addr) &&
+	       (in6->sin6_addr.s6_addr16[0] & htons(0xffc0)) != htons(0xfe80);
+}
+
+/* Whether a send to @name is of the kind BPF_SYSCALL_MSG_DEVICE. */
+static __always_inline bool cgroup_syscall_involves_device(const struct sock *sk, const void *name,
+							   int len)
+{
+	if (likely(cgroup_syscall_is_routed(name, len) && !READ_ONCE(sk->sk_bound_dev_if)))
+		return false;
+	return len && sk_is_inet(sk);
 }
 
 /* Whether @wanted selects a send on @sk. @name may be NULL. */

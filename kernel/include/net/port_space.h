@@ -18,13 +18,14 @@
 #include <linux/jump_label.h>
 #include <linux/seq_file_net.h>
 #include <linux/skbuff.h>
+#include <linux/swab.h>
 #include <net/ipv6.h>
 #include <net/sock.h>
 
 /* The space of packets that nobody may receive. No socket has this tag. */
 #define PORT_SPACE_NONE U32_MAX
 
-#define PORT_SPACE_HASH_BITS 14
+#define PORT_SPACE_HASH_BITS 13
 
 /* Where a packet meets the border. */
 enum port_space_side {
@@ -50,8 +51,8 @@ union port_space_cover {
  * @border: the program of each side
  * @ranges: the reserved ranges
  * @ports: the sides that claim each port, indexed in network byte order
- * @by_addr: the assigned addresses, by realm and address
- * @by_tag: the same for IPv6 and IPv4, by tag
+ * @by_addr: for IPv6 and IPv4, the assigned addresses by realm and address
+ * @by_tag: the same by tag
  *
  * Readers hold the RCU read lock, and writers port_space_mutex. The hashes have
  * a fixed size, since each datagram pays for a lookup at both ends.
@@ -62,8 +63,8 @@ struct port_space_table {
 	struct bpf_prog __rcu *border[PORT_SPACE_NR_SIDES];
 	struct list_head ranges;
 	u8 ports[U16_MAX + 1];
-	struct hlist_head by_addr[1 << PORT_SPACE_HASH_BITS];
-	struct hlist_head by_tag[2][1 << (PORT_SPACE_HASH_BITS - 1)];
+	struct hlist_head by_addr[2][1 << PORT_SPACE_HASH_BITS];
+	struct hlist_head by_tag[2][1 << PORT_SPACE_HASH_BITS];
 };
 
 int port_space_reserve(struct net *net, const struct in6_addr *prefix, u64 len);
@@ -78,6 +79,7 @@ int port_space_claim_ports(struct net *net, u32 first, u32 last, u32 sides,
 u64 __port_space_owner4(const struct net *net, u64 origin, __be32 addr);
 u64 __port_space_owner6(const struct net *net, u64 origin,
 			const struct in6_addr *addr);
+bool __port_space_is_range4(const struct net *net, __be32 prefix, u32 len);
 bool port_space_is_local6(const struct net *net, u64 origin,
 			  const struct in6_addr *addr);
 bool __port_space_has_addr6(const struct sock *sk, const struct in6_addr *addr,
@@ -231,13 +233,8 @@ static inline bool sk_port_space_visible(const struct sock *sk,
  */
 static inline u32 port_space_hash(u32 salt, u32 key)
 {
-	if (!port_space_enabled() || !salt)
-		return key;
-
-	salt *= GOLDEN_RATIO_32;
-	salt ^= salt >> 16;
-	salt *= GOLDEN_RATIO_32;
-	return key ^ salt ^ (salt >> 16);
+	/* A product's best bits are its highest, and tables use the lowest. */
+	return port_space_enabled() ? key ^ swab32(salt * GOLDEN_RATIO_32) : key;
 }
 
 static inline u32 sk_port_space_hash(const struct sock *sk, u32 key)
@@ -311,14 +308,34 @@ static __always_inline u64 port_space_owner4(const struct net *net, u64 origin,
 	return __port_space_owner4(net, origin, addr);
 }
 
+/* Says no to a v4-mapped address, which starts with 0. */
+static __always_inline bool port_space_is_plain6(const struct net *net, u64 origin,
+						 const struct in6_addr *addr)
+{
+	return addr->s6_addr32[0] &&
+	       port_space_is_plain(net, origin, false, addr->s6_addr32[0]);
+}
+
 static __always_inline u64 port_space_owner6(const struct net *net, u64 origin,
 					     const struct in6_addr *addr)
 {
-	/* A v4-mapped address starts with 0. */
-	if (addr->s6_addr32[0] &&
-	    port_space_is_plain(net, origin, false, addr->s6_addr32[0]))
+	if (port_space_is_plain6(net, origin, addr))
 		return 0;
 	return __port_space_owner6(net, origin, addr);
+}
+
+/*
+ * A range's local route would make every packet from a link pay for a lookup of
+ * its source. With these, only a source that may be in a range does.
+ */
+static inline bool port_space_is_range4(const struct net *net, __be32 prefix, u32 len)
+{
+	return port_space_enabled() && __port_space_is_range4(net, prefix, len);
+}
+
+static inline bool port_space_may_be_reserved4(const struct net *net, __be32 addr)
+{
+	return port_space_enabled() && !port_space_is_plain(net, 0, true, addr);
 }
 
 /*
@@ -348,12 +365,12 @@ static inline u64 port_space_lookup6(const struct net *net, u64 origin,
 {
 	u64 owner;
 
-	if (!port_space_enabled())
+	if (!port_space_enabled() || port_space_is_plain6(net, origin, daddr))
 		return 0;
 	if (ipv6_addr_loopback(daddr) || ipv6_addr_any(daddr))
 		return origin;
 
-	owner = port_space_owner6(net, origin, daddr);
+	owner = __port_space_owner6(net, origin, daddr);
 	if (ipv6_addr_loopback(saddr) && owner != origin)
 		return PORT_SPACE_NONE;
 	return owner;
@@ -371,7 +388,7 @@ static inline bool port_space_has_addr4(const struct sock *sk, __be32 addr)
 	u64 tag = __sk_port_space(sk);
 
 	return !port_space_enabled() || !addr || ipv4_is_loopback(addr) ||
-	       __port_space_owner4(sock_net(sk), tag, addr) == tag;
+	       port_space_owner4(sock_net(sk), tag, addr) == tag;
 }
 
 /* May @sk use @addr? @on_device is the answer without port spaces. */
@@ -403,7 +420,10 @@ static inline int port_space_source4(const struct sock *sk, __be32 daddr,
 
 static inline int port_space_source6(const struct sock *sk, struct flowi6 *fl6)
 {
-	return port_space_enabled() ? __port_space_source6(sk, fl6) : 0;
+	if (!port_space_enabled() ||
+	    (!__sk_port_space(sk) && ipv6_addr_any(&fl6->saddr)))
+		return 0;
+	return __port_space_source6(sk, fl6);
 }
 
 /* A SYN can leave long after connect() checked its source. */

@@ -109,7 +109,6 @@ EXPORT_SYMBOL_GPL(port_space_nat_realm);
 static __always_inline bool find_owner(const struct net *net, u64 origin,
 				       const struct in6_addr *addr, u64 *owner)
 {
-	u32 realm = port_space_realm(origin);
 	const struct port_space_addr *entry;
 	struct port_space_table *table;
 	bool reserved = false;
@@ -118,14 +117,14 @@ static __always_inline bool find_owner(const struct net *net, u64 origin,
 
 	table = port_space_table(net);
 	if (likely(table)) {
-		entry = port_space_find(table, realm, addr);
+		entry = port_space_find(table, origin, addr);
 		if (likely(entry)) {
 			*owner = entry->tag;
 			return true;
 		}
 		reserved = port_space_range_of(table, addr);
 	}
-	*owner = reserved || realm ? PORT_SPACE_NONE : 0;
+	*owner = reserved || port_space_realm(origin) ? PORT_SPACE_NONE : 0;
 	return reserved;
 }
 
@@ -148,27 +147,18 @@ static noinline u64 find_vacant4(const struct net *net, u64 origin, __be32 addr)
 }
 
 /* Each datagram of a space comes here, so the usual case makes no call. */
-static __always_inline u64 find_owner4(const struct net *net, u64 origin,
-				       __be32 addr)
+u64 __port_space_owner4(const struct net *net, u64 origin, __be32 addr)
 {
 	const struct port_space_table *table;
 	const struct port_space_addr *entry;
-	struct in6_addr mapped;
 
-	ipv6_addr_set_v4mapped(addr, &mapped);
 	scoped_guard(rcu) {
 		table = port_space_table(net);
-		entry = likely(table) ?
-			port_space_find(table, port_space_realm(origin), &mapped) : NULL;
+		entry = likely(table) ? port_space_find4(table, origin, addr) : NULL;
 		if (likely(entry))
 			return entry->tag;
 	}
 	return find_vacant4(net, origin, addr);
-}
-
-u64 __port_space_owner4(const struct net *net, u64 origin, __be32 addr)
-{
-	return find_owner4(net, origin, addr);
 }
 EXPORT_SYMBOL_GPL(__port_space_owner4);
 
@@ -216,7 +206,7 @@ static __always_inline int choose_source(const struct sock *sk, bool ipv4,
 	if (!table)
 		return -ENETUNREACH;
 
-	hlist_for_each_entry_rcu(entry, port_space_tag_chain(table, tag, ipv4),
+	hlist_for_each_entry_rcu(entry, &table->by_tag[ipv4][port_space_tag_hash(tag)],
 				 tag_node) {
 		if (entry->tag != tag)
 			continue;
@@ -239,12 +229,11 @@ static bool speaks_for_anyone(const struct sock *sk)
 	return !__sk_port_space(sk) && inet_test_bit(TRANSPARENT, sk);
 }
 
-static __always_inline bool has_addr4(const struct sock *sk, __be32 addr)
+static bool has_addr4(const struct sock *sk, __be32 addr)
 {
 	u64 tag = __sk_port_space(sk);
 
-	return port_space_is_plain(sock_net(sk), tag, true, addr) ||
-	       find_owner4(sock_net(sk), tag, addr) == tag;
+	return port_space_owner4(sock_net(sk), tag, addr) == tag;
 }
 
 static bool has_addr6(const struct sock *sk, const struct in6_addr *addr)
@@ -254,16 +243,15 @@ static bool has_addr6(const struct sock *sk, const struct in6_addr *addr)
 	return port_space_owner6(sock_net(sk), tag, addr) == tag;
 }
 
-/* Returns the source to use, or an error. */
-s64 __port_space_source4(const struct sock *sk, __be32 daddr, __be32 saddr)
+static noinline s64 judge_source4(const struct sock *sk, __be32 daddr,
+				  __be32 saddr)
 {
 	struct in6_addr src, dst;
 
 	if (ipv4_is_loopback(saddr)) {
 		/* A loopback source never leaves its space. */
-		if (likely(ipv4_is_loopback(daddr)) || !daddr ||
-		    ipv4_is_multicast(daddr) || ipv4_is_lbcast(daddr) ||
-		    has_addr4(sk, daddr))
+		if (!daddr || ipv4_is_loopback(daddr) || ipv4_is_multicast(daddr) ||
+		    ipv4_is_lbcast(daddr) || has_addr4(sk, daddr))
 			return (__force u32)saddr;
 		return -EINVAL;
 	}
@@ -281,6 +269,44 @@ s64 __port_space_source4(const struct sock *sk, __be32 daddr, __be32 saddr)
 	if (choose_source(sk, true, &dst, &src))
 		return -ENETUNREACH;
 	return (__force u32)src.s6_addr32[3];
+}
+
+/* What judge_source4() would return in the usual cases, and otherwise 0. */
+static __always_inline __be32 usual_source4(const struct sock *sk, __be32 daddr,
+					    __be32 saddr)
+{
+	const struct port_space_table *table;
+	const struct port_space_addr *entry;
+	u64 tag = __sk_port_space(sk);
+	const struct hlist_node *only;
+
+	guard(rcu)();
+
+	table = port_space_table(sock_net(sk));
+	if (unlikely(!table))
+		return 0;
+	if (ipv4_is_loopback(saddr))
+		return ipv4_is_loopback(daddr) ? saddr : 0;
+	if (!tag)
+		return port_space_covers(table, true, saddr) ? 0 : saddr;
+	if (saddr) {
+		entry = port_space_find4(table, tag, saddr);
+		return entry && entry->tag == tag ? saddr : 0;
+	}
+
+	only = rcu_dereference(hlist_first_rcu(&table->by_tag[true][port_space_tag_hash(tag)]));
+	if (!only || READ_ONCE(only->next) || !daddr || ipv4_is_loopback(daddr))
+		return 0;
+	entry = container_of(only, struct port_space_addr, tag_node);
+	return entry->tag == tag ? entry->addr.s6_addr32[3] : 0;
+}
+
+/* Returns the source to use, or an error. */
+s64 __port_space_source4(const struct sock *sk, __be32 daddr, __be32 saddr)
+{
+	__be32 source = usual_source4(sk, daddr, saddr);
+
+	return likely(source) ? (__force u32)source : judge_source4(sk, daddr, saddr);
 }
 EXPORT_SYMBOL_GPL(__port_space_source4);
 

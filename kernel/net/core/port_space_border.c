@@ -143,44 +143,41 @@ int __port_space_leave(struct sk_buff *skb)
 	return port_space_realm(skb->port_space) ? -ENETUNREACH : 0;
 }
 
-static __always_inline int loop_unless_owned(const struct port_space_table *table,
-					     struct sk_buff *skb,
-					     const struct in6_addr *daddr)
+static __always_inline bool has_owner(const struct port_space_table *table,
+				      const struct sk_buff *skb, bool ipv4)
 {
-	u32 realm = port_space_realm(skb->port_space);
-
-	if (likely(port_space_find(table, realm, daddr)))
-		return 0;
-	return run_border(table, skb, PORT_SPACE_LOOPING);
+	if (ipv4)
+		return ipv4_is_loopback(ip_hdr(skb)->daddr) ||
+		       port_space_find4(table, skb->port_space, ip_hdr(skb)->daddr);
+	return ipv6_addr_loopback(&ipv6_hdr(skb)->daddr) ||
+	       port_space_find(table, skb->port_space, &ipv6_hdr(skb)->daddr);
 }
 
 static __always_inline int loop_family(const struct port_space_table *table,
 				       struct sk_buff *skb, bool ipv4)
 {
-	struct in6_addr mapped;
+	if (likely(is_plain(skb, ipv4)) &&
+	    likely(!has_claimed_port(table, skb, PORT_SPACE_LOOPING, ipv4))) {
+		if (!skb->port_space ? !may_be_for_range(table, skb, ipv4) :
+				       !port_space_realm(skb->port_space))
+			return 0;
+		if (likely(has_owner(table, skb, ipv4)))
+			return 0;
+	}
+	return run_border(table, skb, PORT_SPACE_LOOPING);
+}
 
-	if (unlikely(!is_plain(skb, ipv4) ||
-		     has_claimed_port(table, skb, PORT_SPACE_LOOPING, ipv4)))
-		return run_border(table, skb, PORT_SPACE_LOOPING);
-
-	if (!skb->port_space ? !may_be_for_range(table, skb, ipv4) :
-			       !port_space_realm(skb->port_space))
-		return 0;
-	if (!ipv4)
-		return ipv6_addr_loopback(&ipv6_hdr(skb)->daddr) ? 0 :
-		       loop_unless_owned(table, skb, &ipv6_hdr(skb)->daddr);
-	if (ipv4_is_loopback(ip_hdr(skb)->daddr))
-		return 0;
-
-	ipv6_addr_set_v4mapped(ip_hdr(skb)->daddr, &mapped);
-	return loop_unless_owned(table, skb, &mapped);
+/* Apart, so that IPv4 does not save the registers that this needs. */
+static noinline int loop6(const struct port_space_table *table, struct sk_buff *skb)
+{
+	return skb->protocol == htons(ETH_P_IPV6) ? loop_family(table, skb, false) : 0;
 }
 
 int __port_space_loop(const struct port_space_table *table, struct sk_buff *skb)
 {
 	if (likely(skb->protocol == htons(ETH_P_IP)))
 		return loop_family(table, skb, true);
-	return skb->protocol == htons(ETH_P_IPV6) ? loop_family(table, skb, false) : 0;
+	return loop6(table, skb);
 }
 
 /* Should source NAT keep off @port? */

@@ -8,6 +8,7 @@
 #include <linux/slab.h>
 #include <net/net_namespace.h>
 #include <net/port_space.h>
+#include <net/route.h>
 
 #include "port_space_table.h"
 
@@ -239,7 +240,26 @@ int port_space_release(struct net *net, const struct in6_addr *prefix, u64 len)
 		return -ENOENT;
 
 	range_remove(table, range);
+
+	/* If its local route stays, that is now an ordinary one. */
+	if (ipv6_addr_v4mapped(prefix) &&
+	    inet_addr_type(net, prefix->s6_addr32[3]) == RTN_LOCAL)
+		WRITE_ONCE(net->ipv4.fib_has_custom_local_routes, true);
 	return 0;
+}
+
+bool __port_space_is_range4(const struct net *net, __be32 prefix, u32 len)
+{
+	const struct port_space_range *range;
+	struct port_space_table *table;
+	struct in6_addr mapped;
+
+	guard(rcu)();
+
+	ipv6_addr_set_v4mapped(prefix, &mapped);
+	table = port_space_table(net);
+	range = table ? port_space_range_of(table, &mapped) : NULL;
+	return range && range->len == PORT_SPACE_V4_LEN + len;
 }
 
 static unsigned int count_addrs(struct port_space_table *table, u64 tag)
@@ -248,7 +268,7 @@ static unsigned int count_addrs(struct port_space_table *table, u64 tag)
 	unsigned int count = 0;
 
 	for (int ipv4 = 0; ipv4 < 2; ipv4++)
-		hlist_for_each_entry(entry, port_space_tag_chain(table, tag, ipv4),
+		hlist_for_each_entry(entry, &table->by_tag[ipv4][port_space_tag_hash(tag)],
 				     tag_node)
 			count += entry->tag == tag;
 	return count;
@@ -256,10 +276,11 @@ static unsigned int count_addrs(struct port_space_table *table, u64 tag)
 
 int port_space_assign(struct net *net, const struct in6_addr *addr, u64 tag)
 {
-	u32 realm = port_space_realm(tag);
+	bool ipv4 = ipv6_addr_v4mapped(addr);
 	struct port_space_table *table;
 	struct port_space_range *range;
 	struct port_space_addr *entry;
+	u32 hash;
 
 	if (!port_space_tag_is_valid(tag))
 		return -EINVAL;
@@ -271,7 +292,7 @@ int port_space_assign(struct net *net, const struct in6_addr *addr, u64 tag)
 	if (!range)
 		return -EADDRNOTAVAIL;
 
-	entry = port_space_find(table, realm, addr);
+	entry = port_space_find(table, tag, addr);
 	if (entry)
 		return entry->tag == tag ? -EEXIST : -EADDRINUSE;
 	if (count_addrs(table, tag) >= PORT_SPACE_MAX_TAG_ADDRS)
@@ -281,18 +302,20 @@ int port_space_assign(struct net *net, const struct in6_addr *addr, u64 tag)
 	if (!entry)
 		return -ENOMEM;
 
+	entry->key = port_space_key_of(tag, addr->s6_addr32[3]);
 	entry->addr = *addr;
 	entry->tag = tag;
 	entry->range = range;
 	list_add_tail(&entry->range_node, &range->addrs);
-	if (realm)
+	if (port_space_realm(tag))
 		WRITE_ONCE(table->watch_loopback, true);
 
 	/* The space can receive at an address before it sends from it. */
-	hlist_add_head_rcu(&entry->addr_node,
-			   &table->by_addr[port_space_addr_hash(realm, addr)]);
+	hash = ipv4 ? port_space_addr_hash4(entry->key) :
+		      port_space_addr_hash6(entry->key, addr);
+	hlist_add_head_rcu(&entry->addr_node, &table->by_addr[ipv4][hash]);
 	hlist_add_tail_rcu(&entry->tag_node,
-			   port_space_tag_chain(table, tag, ipv6_addr_v4mapped(addr)));
+			   &table->by_tag[ipv4][port_space_tag_hash(tag)]);
 	return 0;
 }
 
@@ -304,7 +327,7 @@ int port_space_unassign(struct net *net, const struct in6_addr *addr, u64 tag)
 	guard(mutex)(&port_space_mutex);
 
 	table = port_space_table_of(net);
-	entry = table ? port_space_find(table, port_space_realm(tag), addr) : NULL;
+	entry = table ? port_space_find(table, tag, addr) : NULL;
 	if (!entry || entry->tag != tag)
 		return -ENOENT;
 

@@ -7,6 +7,7 @@
 #include <linux/in6.h>
 #include <linux/mutex.h>
 #include <linux/rculist.h>
+#include <linux/unaligned.h>
 #include <net/port_space.h>
 
 struct port_space_range {
@@ -21,8 +22,9 @@ struct port_space_range {
 /* Never changes once it is linked. IPv4 addresses are in their v4-mapped form. */
 struct port_space_addr {
 	struct hlist_node addr_node;
-	struct in6_addr addr;
+	u64 key;
 	u64 tag;
+	struct in6_addr addr;
 	struct hlist_node tag_node;
 	const struct port_space_range *range;
 	struct list_head range_node;
@@ -41,47 +43,61 @@ void port_space_border_clear(struct port_space_table *table);
 void port_space_border_show(struct seq_file *seq,
 			    const struct port_space_table *table);
 
+/* A realm and the last word of an address, which in IPv4 is all of it. */
+static __always_inline u64 port_space_key_of(u64 tag, __be32 word)
+{
+	return (tag & GENMASK_ULL(63, 32)) | (__force u32)word;
+}
+
 /*
  * Datagrams pay for these hashes at both ends. Only the administrator inserts
  * keys, so they have to spread well, but need not resist an attacker.
  */
-static __always_inline u32 port_space_addr_hash(u32 realm,
-						const struct in6_addr *addr)
+static __always_inline u32 port_space_addr_hash4(u64 key)
 {
-	u32 upper = (__force u32)(addr->s6_addr32[0] ^ addr->s6_addr32[1] ^
-				  addr->s6_addr32[2]);
-
-	return hash_32(__hash_32(upper + realm) + ntohl(addr->s6_addr32[3]),
-		       PORT_SPACE_HASH_BITS);
+	return hash_64(key, PORT_SPACE_HASH_BITS);
 }
 
-/* A space's two families never share a chain. Each is in the order of assignment. */
-static __always_inline struct hlist_head *
-port_space_tag_chain(struct port_space_table *table, u64 tag, bool ipv4)
+static inline u32 port_space_addr_hash6(u64 key, const struct in6_addr *addr)
 {
-	return &table->by_tag[ipv4][hash_32(tag, PORT_SPACE_HASH_BITS - 1)];
+	u64 upper = get_unaligned((const u64 *)addr) + (__force u32)addr->s6_addr32[2];
+
+	return hash_64(key + swab64(upper * GOLDEN_RATIO_64), PORT_SPACE_HASH_BITS);
 }
 
-/* By words, which stay in registers where @addr was made from an IPv4 one. */
-static __always_inline bool port_space_addr_is(const struct port_space_addr *entry,
-					       u32 realm, const struct in6_addr *addr)
+/* A chain is in the order of assignment. */
+static __always_inline u32 port_space_tag_hash(u64 tag)
 {
-	const __be32 *a = entry->addr.s6_addr32, *b = addr->s6_addr32;
+	return hash_32(tag, PORT_SPACE_HASH_BITS);
+}
 
-	return likely(a[3] == b[3]) && likely(port_space_realm(entry->tag) == realm) &&
-	       likely(a[2] == b[2]) && likely(a[1] == b[1]) && likely(a[0] == b[0]);
+/* These look in the realm of @tag. */
+static __always_inline struct port_space_addr *
+port_space_find4(const struct port_space_table *table, u64 tag, __be32 addr)
+{
+	u64 key = port_space_key_of(tag, addr);
+	struct port_space_addr *entry;
+
+	hlist_for_each_entry_rcu(entry, &table->by_addr[true][port_space_addr_hash4(key)],
+				 addr_node, lockdep_is_held(&port_space_mutex))
+		if (likely(entry->key == key))
+			return entry;
+	return NULL;
 }
 
 static __always_inline struct port_space_addr *
-port_space_find(const struct port_space_table *table, u32 realm,
+port_space_find(const struct port_space_table *table, u64 tag,
 		const struct in6_addr *addr)
 {
-	const struct hlist_head *chain = &table->by_addr[port_space_addr_hash(realm, addr)];
+	u64 key = port_space_key_of(tag, addr->s6_addr32[3]);
 	struct port_space_addr *entry;
 
-	hlist_for_each_entry_rcu(entry, chain, addr_node,
-				 lockdep_is_held(&port_space_mutex))
-		if (port_space_addr_is(entry, realm, addr))
+	if (ipv6_addr_v4mapped(addr))
+		return port_space_find4(table, tag, addr->s6_addr32[3]);
+
+	hlist_for_each_entry_rcu(entry, &table->by_addr[false][port_space_addr_hash6(key, addr)],
+				 addr_node, lockdep_is_held(&port_space_mutex))
+		if (likely(entry->key == key && ipv6_addr_equal(&entry->addr, addr)))
 			return entry;
 	return NULL;
 }
