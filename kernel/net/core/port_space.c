@@ -283,12 +283,12 @@ static __always_inline __be32 usual_source4(const struct sock *sk, __be32 daddr,
 	guard(rcu)();
 
 	table = port_space_table(sock_net(sk));
-	if (unlikely(!table))
-		return 0;
 	if (ipv4_is_loopback(saddr))
 		return ipv4_is_loopback(daddr) ? saddr : 0;
 	if (!tag)
-		return port_space_covers(table, true, saddr) ? 0 : saddr;
+		return table && port_space_covers(table, true, saddr) ? 0 : saddr;
+	if (unlikely(!table))
+		return 0;
 	if (saddr) {
 		entry = port_space_find4(table, tag, saddr);
 		return entry && entry->tag == tag ? saddr : 0;
