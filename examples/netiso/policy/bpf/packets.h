@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
 /*
  * The programs on the packets of a pod's sockets. They run between the socket and the network, so
- * they see the pod's view on every transport. An established TCP stream leaves them at once.
+ * they see the pod's view on every transport. An established TCP stream is excused from them.
  */
 #ifndef NETISO_POLICY_BPF_PACKETS_H
 #define NETISO_POLICY_BPF_PACKETS_H
@@ -241,8 +241,14 @@ int policy_egress(struct __sk_buff *skb)
 
 	if (!sk)
 		return false;
-	if (sk->sk_protocol == IPPROTO_TCP && sk->__sk_common.skc_dport != bpf_htons(DNS_PORT))
-		return true;
+	if (sk->sk_protocol == IPPROTO_TCP) {
+		bool excused = sk->__sk_common.skc_dport != bpf_htons(DNS_PORT);
+
+		/* A SYN always comes here, so a socket that connects again is decided anew. */
+		bpf_skb_excuse_stream(skb, excused);
+		if (excused)
+			return true;
+	}
 	return judge_outgoing(skb) != 0;
 }
 

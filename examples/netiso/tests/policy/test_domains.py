@@ -309,6 +309,24 @@ def test_a_forbidden_name_does_not_leave_over_tcp(pod, peer, resolver):
     assert ("lookup", "tcp", "forbidden.test") in pod.verdicts("operation", "protocol", "domain")
 
 
+def test_a_socket_that_had_another_connection_has_its_queries_checked(pod, peer, resolver, port):
+    def disconnect(sock):
+        return __import__("ctypes").CDLL(None).connect(sock.fileno(), bytes(16), 16)
+
+    listener = peer.socket(AF_INET)
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    assert listener.bind(resolver) is listener.listen() is None
+    client = pod.socket(AF_INET)
+    with socket.create_server((NODE[0], port)):
+        assert (client.connect((NODE[0], port)), client.send(b"x")) == (None, 1)
+        assert pod(disconnect, client) == 0
+    client.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR)
+    assert client.connect(resolver) is None
+    client.send(framed(message("forbidden.test")))
+    assert not listener.accept()[0].has_input()
+    assert ("tcp", "forbidden.test") in pod.verdicts("protocol", "domain")
+
+
 def test_a_query_whose_pages_the_pod_can_still_change_does_not_leave(pod, peer, resolver):
     def send_from_file(sock, text):
         file = os.memfd_create("query")

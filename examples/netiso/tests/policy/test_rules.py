@@ -1,12 +1,16 @@
 # SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 """Rules by address, port and protocol."""
 
+import contextlib
+import ctypes
+import os
 import socket
+import struct
 from pathlib import Path
 from socket import AF_INET, AF_INET6, SOCK_DGRAM, SOCK_STREAM
 
 import pytest
-from harness.command import wait_until
+from harness.command import PARENT, wait_until
 from harness.policies import PYTHON, Guarded, counter
 
 FAMILIES = pytest.mark.parametrize("family", [AF_INET, AF_INET6], ids=["4", "6"])
@@ -129,6 +133,38 @@ def test_a_new_policy_ends_the_flows_that_it_forbids_and_no_others(pod, peer, po
         server.sendto(text, source)
     assert client.recv(9) == b"kept"
     assert client.sendto(b"x", (peer.ip4, port)) == "EPERM"
+
+
+@contextlib.contextmanager
+def dropping_program(cgroup):
+    """Links `return 0` to the egress of a cgroup, as another tool might."""
+
+    def bpf(command, attributes):
+        fd = ctypes.CDLL(None).syscall(321, command, attributes, len(attributes))
+        assert fd >= 0
+        stack.callback(os.close, fd)
+        return fd
+
+    code = ctypes.create_string_buffer(struct.pack("QQ", 0xB7, 0x95))
+    licence = ctypes.create_string_buffer(b"Dual BSD/GPL")
+    with contextlib.ExitStack() as stack:
+        stack.callback(os.close, folder := os.open(cgroup, os.O_RDONLY))
+        program = bpf(5, struct.pack("IIQQ", 8, 2, *map(ctypes.addressof, (code, licence))))
+        bpf(28, struct.pack("III", program, folder, 1))
+        yield
+
+
+def test_another_tools_program_still_sees_an_established_stream(pod, peer, port):
+    pod.apply(egress=[{"ports": port}])
+    listener = peer.server(AF_INET, SOCK_STREAM, (peer.ip4, port))
+    client = pod.socket(AF_INET)
+    client.connect((peer.ip4, port))
+    server = listener.accept()[0]
+    assert (client.send(b"a"), server.recv(1)) == (1, b"a")
+    with dropping_program(PARENT / pod.name):
+        client.send(b"b")
+        assert not server.has_input()
+    assert server.recv(1) == b"b"
 
 
 def test_ping_needs_a_rule_for_icmp(pod, peer):
