@@ -71,7 +71,7 @@ struct linux_binprm;
 
 extern struct cgroup *bpf_cgroup_from_id(__u64 id) __ksym;
 extern void bpf_cgroup_release(struct cgroup *cgroup) __ksym;
-extern int bpf_skb_excuse_stream(struct __sk_buff *skb, bool excused) __ksym;
+extern int bpf_skb_excuse_stream(struct __sk_buff *skb) __ksym;
 
 /* @pointer as a number, which a global function can take. Only arithmetic makes the verifier agree. */
 static __always_inline __u64 address_of(const void *pointer)

@@ -241,13 +241,9 @@ int policy_egress(struct __sk_buff *skb)
 
 	if (!sk)
 		return false;
-	if (sk->sk_protocol == IPPROTO_TCP) {
-		bool excused = sk->__sk_common.skc_dport != bpf_htons(DNS_PORT);
-
-		/* A SYN always comes here, so a socket that connects again is decided anew. */
-		bpf_skb_excuse_stream(skb, excused);
-		if (excused)
-			return true;
+	if (sk->sk_protocol == IPPROTO_TCP && sk->__sk_common.skc_dport != bpf_htons(DNS_PORT)) {
+		bpf_skb_excuse_stream(skb);
+		return true;
 	}
 	return judge_outgoing(skb) != 0;
 }
@@ -263,8 +259,10 @@ int policy_ingress(struct __sk_buff *skb)
 	protocol = sk->sk_protocol;
 	state = sk->__sk_common.skc_state;
 	if (protocol == IPPROTO_TCP && state != BPF_TCP_LISTEN &&
-	    sk->__sk_common.skc_dport != bpf_htons(DNS_PORT))
+	    sk->__sk_common.skc_dport != bpf_htons(DNS_PORT)) {
+		bpf_skb_excuse_stream(skb);
 		return true;
+	}
 	/* A ping socket hears nothing but answers. */
 	if (protocol == IPPROTO_ICMP || protocol == IPPROTO_ICMPV6)
 		return true;

@@ -47,8 +47,8 @@ static int settle(struct iov_iter *iter, size_t room, int ret)
 	return ret;
 }
 
-static int send_rewritten(struct cgroup_syscall_sendmsg *ctx, struct socket *sock,
-			  struct msghdr *msg)
+static noinline int send_rewritten(struct cgroup_syscall_sendmsg *ctx, struct socket *sock,
+				   struct msghdr *msg)
 {
 	size_t controllen = msg->msg_controllen;
 	bool control_is_user = msg->msg_control_is_user;
@@ -77,6 +77,13 @@ static int send_rewritten(struct cgroup_syscall_sendmsg *ctx, struct socket *soc
 	return ret;
 }
 
+/* Whether it had no address, and the programs have left it all as it was. */
+static bool is_bare(const struct cgroup_syscall_sendmsg *ctx, const struct msghdr *msg)
+{
+	return !msg->msg_name && !ctx->addrlen && !ctx->kern.copy && !ctx->kern.reply &&
+	       ctx->flags == (msg->msg_flags & ~HIDDEN_FLAGS);
+}
+
 /* @msg holds the kernel's copies of the address and the control messages. */
 int cgroup_syscall_sendmsg(struct socket *sock, struct msghdr *msg)
 {
@@ -97,6 +104,8 @@ int cgroup_syscall_sendmsg(struct socket *sock, struct msghdr *msg)
 	answered = cgroup_syscall_enter(&ctx.kern, CGROUP_SYSCALL_SENDMSG);
 	if (answered)
 		result = ctx.ret;
+	else if (likely(is_bare(&ctx, msg)))
+		result = sock_sendmsg(sock, msg);
 	else
 		result = cgroup_syscall_bind_requested(&ctx.kern, sock) ?:
 				 send_rewritten(&ctx, sock, msg);
