@@ -78,18 +78,20 @@ int link_give_alias(const char *name, __u32 address)
 {
 	union request request = {};
 	struct nlmsghdr *message = mnl_nlmsg_put_header(&request);
-	struct ifaddrmsg *alias = mnl_nlmsg_put_extra_header(message, sizeof(*alias));
+	struct rtmsg *route = mnl_nlmsg_put_extra_header(message, sizeof(*route));
 
-	/* A local route would do, but after one Linux checks each packet's source more slowly. */
-	message->nlmsg_type = RTM_NEWADDR;
+	message->nlmsg_type = RTM_NEWROUTE;
 	message->nlmsg_flags = NLM_F_REQUEST | NLM_F_ACK | NLM_F_CREATE | NLM_F_REPLACE;
-	*alias = (struct ifaddrmsg){
-		.ifa_family = AF_INET,
-		.ifa_prefixlen = 32,
-		.ifa_scope = RT_SCOPE_HOST,
-		.ifa_index = if_nametoindex(name),
+	*route = (struct rtmsg){
+		.rtm_family = AF_INET,
+		.rtm_dst_len = 32,
+		.rtm_table = RT_TABLE_LOCAL,
+		.rtm_protocol = RTPROT_STATIC,
+		.rtm_scope = RT_SCOPE_HOST,
+		.rtm_type = RTN_LOCAL,
 	};
-	mnl_attr_put_u32(message, IFA_LOCAL, htonl(address));
+	mnl_attr_put_u32(message, RTA_DST, htonl(address));
+	mnl_attr_put_u32(message, RTA_OIF, if_nametoindex(name));
 	return network_exchange(message);
 }
 

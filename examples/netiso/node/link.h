@@ -11,7 +11,7 @@ int link_make_pair(const char *name, const char *peer, int elsewhere);
 
 int link_raise(const char *name, bool without_link_local);
 
-/* Makes an IPv4 address, in host order, name the device. It is never chosen as a source there. */
+/* Makes an IPv4 address, in host order, name the device, but not show among its addresses. */
 int link_give_alias(const char *name, __u32 address);
 
 int link_delete(const char *name);

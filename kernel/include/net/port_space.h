@@ -47,6 +47,7 @@ union port_space_cover {
 /**
  * struct port_space_table - a namespace's port spaces
  * @covers: for IPv6 and IPv4, a prefix that holds every range
+ * @local_routes: a prefix that holds every range that ever had a local route
  * @watch_loopback: a packet on the loopback device may concern the border
  * @border: the program of each side
  * @ranges: the reserved ranges
@@ -59,6 +60,7 @@ union port_space_cover {
  */
 struct port_space_table {
 	union port_space_cover covers[2];
+	union port_space_cover local_routes;
 	bool watch_loopback;
 	struct bpf_prog __rcu *border[PORT_SPACE_NR_SIDES];
 	struct list_head ranges;
@@ -79,7 +81,7 @@ int port_space_claim_ports(struct net *net, u32 first, u32 last, u32 sides,
 u64 __port_space_owner4(const struct net *net, u64 origin, __be32 addr);
 u64 __port_space_owner6(const struct net *net, u64 origin,
 			const struct in6_addr *addr);
-bool __port_space_is_range4(const struct net *net, __be32 prefix, u32 len);
+bool __port_space_takes_local_route(struct net *net, __be32 prefix, u32 len);
 bool port_space_is_local6(const struct net *net, u64 origin,
 			  const struct in6_addr *addr);
 bool __port_space_has_addr6(const struct sock *sk, const struct in6_addr *addr,
@@ -272,13 +274,19 @@ static inline u32 port_space_of_tuple6(u64 origin, const struct in6_addr *a,
 			       ipv6_addr_loopback(a) || ipv6_addr_loopback(b));
 }
 
+static __always_inline bool port_space_cover_has(const union port_space_cover *at,
+						 __be32 word)
+{
+	union port_space_cover cover = { .both = READ_ONCE(at->both) };
+
+	return (word & cover.mask) == cover.prefix;
+}
+
 /* May an address that starts with @word be in a reserved range? */
 static __always_inline bool port_space_covers(const struct port_space_table *table,
 					      bool ipv4, __be32 word)
 {
-	union port_space_cover cover = { .both = READ_ONCE(table->covers[ipv4].both) };
-
-	return (word & cover.mask) == cover.prefix;
+	return port_space_cover_has(&table->covers[ipv4], word);
 }
 
 /* Most of the untagged traffic stops here, and pays for no call. */
@@ -325,17 +333,29 @@ static __always_inline u64 port_space_owner6(const struct net *net, u64 origin,
 }
 
 /*
- * A range's local route would make every packet from a link pay for a lookup of
- * its source. With these, only a source that may be in a range does.
+ * A local route makes every packet from a link pay for a lookup of its source.
+ * After one that this takes, only sources that port_space_may_be_local4() names
+ * do. It takes those of reserved ranges, and those in 127/8, which is local anyway.
  */
-static inline bool port_space_is_range4(const struct net *net, __be32 prefix, u32 len)
+static inline bool port_space_takes_local_route(struct net *net, __be32 prefix,
+						u32 len)
 {
-	return port_space_enabled() && __port_space_is_range4(net, prefix, len);
+	if (IS_ENABLED(CONFIG_NET_PORT_SPACE) && ipv4_is_loopback(prefix) && len > 8)
+		return true;
+	return port_space_enabled() && __port_space_takes_local_route(net, prefix, len);
 }
 
-static inline bool port_space_may_be_reserved4(const struct net *net, __be32 addr)
+static inline bool port_space_may_be_local4(const struct net *net, __be32 addr)
 {
-	return port_space_enabled() && !port_space_is_plain(net, 0, true, addr);
+	const struct port_space_table *table;
+
+	if (!port_space_enabled())
+		return false;
+
+	guard(rcu)();
+
+	table = port_space_table(net);
+	return table && port_space_cover_has(&table->local_routes, addr);
 }
 
 /*

@@ -8,7 +8,6 @@
 #include <linux/slab.h>
 #include <net/net_namespace.h>
 #include <net/port_space.h>
-#include <net/route.h>
 
 #include "port_space_table.h"
 
@@ -79,25 +78,30 @@ static int enable_key(void)
 	return 0;
 }
 
+/* With no mask, this holds nothing. */
+static const union port_space_cover empty_cover = { .prefix = htonl(U32_MAX) };
+
+static void widen_cover(union port_space_cover *cover,
+			const struct port_space_range *range)
+{
+	int word = ipv6_addr_v4mapped(&range->prefix) ? 3 : 0;
+	__be32 prefix = range->prefix.s6_addr32[word];
+	union port_space_cover wider = { .mask = range->mask.s6_addr32[word] };
+
+	if (cover->both != empty_cover.both)
+		wider.mask &= cover->mask & ~(cover->prefix ^ prefix);
+	wider.prefix = prefix & wider.mask;
+	WRITE_ONCE(cover->both, wider.both);
+}
+
 static void update_cover(struct port_space_table *table, bool ipv4)
 {
-	/* With no mask, this holds nothing. */
-	union port_space_cover cover = { .prefix = htonl(U32_MAX) };
+	union port_space_cover cover = empty_cover;
 	const struct port_space_range *range;
-	int word = ipv4 ? 3 : 0;
-	bool first = true;
 
-	list_for_each_entry(range, &table->ranges, node) {
-		__be32 prefix = range->prefix.s6_addr32[word];
-
-		if (ipv6_addr_v4mapped(&range->prefix) != ipv4)
-			continue;
-		cover.mask = first ? htonl(U32_MAX) :
-				     cover.mask & ~(cover.prefix ^ prefix);
-		cover.mask &= range->mask.s6_addr32[word];
-		cover.prefix = prefix & cover.mask;
-		first = false;
-	}
+	list_for_each_entry(range, &table->ranges, node)
+		if (ipv6_addr_v4mapped(&range->prefix) == ipv4)
+			widen_cover(&cover, range);
 	WRITE_ONCE(table->covers[ipv4].both, cover.both);
 }
 
@@ -111,8 +115,9 @@ static struct port_space_table *table_create(struct net *net)
 		return NULL;
 
 	INIT_LIST_HEAD(&table->ranges);
-	update_cover(table, false);
-	update_cover(table, true);
+	table->covers[false] = empty_cover;
+	table->covers[true] = empty_cover;
+	table->local_routes = empty_cover;
 	if (IS_ENABLED(CONFIG_PROC_FS) &&
 	    !proc_create_net_single("port_spaces", 0400, net->proc_net,
 				    table_show, NULL)) {
@@ -240,26 +245,26 @@ int port_space_release(struct net *net, const struct in6_addr *prefix, u64 len)
 		return -ENOENT;
 
 	range_remove(table, range);
-
-	/* If its local route stays, that is now an ordinary one. */
-	if (ipv6_addr_v4mapped(prefix) &&
-	    inet_addr_type(net, prefix->s6_addr32[3]) == RTN_LOCAL)
-		WRITE_ONCE(net->ipv4.fib_has_custom_local_routes, true);
 	return 0;
 }
 
-bool __port_space_is_range4(const struct net *net, __be32 prefix, u32 len)
+/* The route may outlive the range, so this cover never shrinks. */
+bool __port_space_takes_local_route(struct net *net, __be32 prefix, u32 len)
 {
 	const struct port_space_range *range;
 	struct port_space_table *table;
 	struct in6_addr mapped;
 
-	guard(rcu)();
+	guard(mutex)(&port_space_mutex);
 
 	ipv6_addr_set_v4mapped(prefix, &mapped);
-	table = port_space_table(net);
+	table = port_space_table_of(net);
 	range = table ? port_space_range_of(table, &mapped) : NULL;
-	return range && range->len == PORT_SPACE_V4_LEN + len;
+	if (!range || range->len > PORT_SPACE_V4_LEN + len)
+		return false;
+
+	widen_cover(&table->local_routes, range);
+	return true;
 }
 
 static unsigned int count_addrs(struct port_space_table *table, u64 tag)
