@@ -18,9 +18,6 @@
 #define LEAST_MTU4 576
 #define LEAST_MTU6 1280
 
-/* Even a loose reverse path filter refuses everything on a device with no address. */
-#define TUNNEL_ADDRESS 0xa9fe5449 /* 169.254.84.73 */
-
 struct device {
 	int mtu;
 	unsigned short type;
@@ -160,13 +157,21 @@ static int set_option(const char *family, const char *name, int value)
 	return fclose(file);
 }
 
-static int add_address(void)
+/*
+ * Masquerade takes its source from the device, and only answers to the node's own range come back
+ * through the tunnel. Besides, even a loose reverse path filter refuses a device with no address.
+ */
+static int add_gateway(const struct netiso_range *range)
 {
 	struct nlmsghdr *message = rtnl_start(RTM_NEWADDR, NLM_F_CREATE | NLM_F_EXCL);
 	struct ifaddrmsg *address = mnl_nlmsg_put_extra_header(message, sizeof(*address));
+	struct in6_addr gateway = range_gateway(range);
+	bool is4 = address_is4(&gateway);
 
-	*address = (struct ifaddrmsg){ AF_INET, 32, 0, RT_SCOPE_HOST, if_nametoindex(TUNNEL_NAME) };
-	mnl_attr_put_u32(message, IFA_LOCAL, htonl(TUNNEL_ADDRESS));
+	*address = (struct ifaddrmsg){ is4 ? AF_INET : AF_INET6, is4 ? 32 : 128, 0,
+				       RT_SCOPE_UNIVERSE, if_nametoindex(TUNNEL_NAME) };
+	rtnl_put_ip(message, IFA_LOCAL, &gateway);
+	mnl_attr_put_u32(message, IFA_FLAGS, IFA_F_NODAD | IFA_F_NOPREFIXROUTE);
 	return rtnl_send(message, NULL, NULL) && errno != EEXIST ? -1 : 0;
 }
 
@@ -181,7 +186,11 @@ int tunnel_configure(const struct settings *settings)
 	if (rtnl_send(message, NULL, NULL) || set_option("ipv4", "rp_filter", 2) ||
 	    (has_ipv6 && set_option("ipv6", "disable_ipv6", 0)))
 		return -1;
-	return add_address();
+	for (__u32 i = 0; i < settings->self.range_count; i++) {
+		if (add_gateway(&settings->self.ranges[i]))
+			return -1;
+	}
+	return 0;
 }
 
 int tunnel_remove(void)

@@ -12,6 +12,7 @@
 #include <libmnl/libmnl.h>
 #include <linux/rtnetlink.h>
 
+#include "cluster/devices.h"
 #include "command/fail.h"
 #include "pod/address.h"
 
@@ -243,8 +244,9 @@ static int inspect_route(const struct nlmsghdr *message, void *data)
 		   IN6_ARE_ADDR_EQUAL(&destination, &gateway)) {
 		survey->has_address = true;
 	} else if (!survey->clashes) {
-		survey->clashes = true;
 		if_indextoname(interface, device);
+		/* The cluster's tunnel has the gateway's address too. */
+		survey->clashes = strcmp(device, TUNNEL_NAME) != 0;
 		snprintf(survey->clash, sizeof(survey->clash), "%s on %s",
 			 range_format(&covered).text, device);
 	}
