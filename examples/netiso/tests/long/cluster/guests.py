@@ -22,7 +22,11 @@ NODES = "/netiso/nodes/"
 
 # The strictest that a host may be about where packets come from. Linux would also send another
 # machine only one ICMP error a second.
-SETTINGS = "cd /proc/sys/net/ipv4; echo 1 >conf/all/rp_filter; echo 0 >icmp_ratelimit; cd /"
+SETTINGS = """
+    echo 1 >/proc/sys/net/ipv4/conf/all/rp_filter
+    echo 0 >/proc/sys/net/ipv4/icmp_ratemask; echo 0 >/proc/sys/net/ipv6/icmp/ratelimit
+    cd /
+"""
 
 
 def eventually(look, expected=None):

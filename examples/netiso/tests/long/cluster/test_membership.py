@@ -11,8 +11,8 @@ from conversations import converse, tenants
 from guests import NODES, Distant, eventually
 
 HOST = """
-    ip -brief link; ip -brief address; ip route show table all; ip -6 route show table all
-    ls /sys/fs/bpf /run; grep -s . /proc/net/port_spaces; true
+    ip -brief link; ip -brief address; ip route show table all
+    ls /sys/fs/bpf /run; cat /proc/net/port_spaces
 """
 
 

@@ -2,6 +2,9 @@
 """nginx and PostgreSQL in the pods of a node."""
 
 import contextlib
+import os
+import subprocess
+import tempfile
 from pathlib import Path
 
 from guests import eventually
@@ -25,9 +28,9 @@ def write(path, text):
         file.write(text)
 
 
-def start(node, server):
+def start(node, server, archive):
     folder = f"/run/sites/{server.name}"
-    node.shell(f"mkdir -p {folder}; cp -a /run/database {folder}/data; chown nobody {folder}")
+    node.shell(f"mkdir -p {folder}; tar xf {archive} -C {folder}; chown -R nobody {folder}")
     node.host.quietly(write, f"{folder}/nginx", NGINX.format(folder=folder, tenant=server.name))
     node.shell(f"""
         exec </dev/null >{folder}/log 2>&1
@@ -39,16 +42,26 @@ def start(node, server):
     eventually(lambda: "ready to accept" in node.run("cat", f"{folder}/log"))
 
 
+def make_database(archive):
+    """Here, where it takes a fraction of the time that it would in a guest."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o777)
+        initdb = [POSTGRESQL / "initdb", "--no-sync", "--no-locale", "-Atrust", "-Unobody"]
+        user = None if os.geteuid() else "nobody"
+        subprocess.run([*initdb, "--wal-segsize=1", "data"], cwd=folder, user=user, check=True)
+        write(f"{folder}/data/pg_hba.conf", "host all all all trust\n")
+        # Without the templates.
+        subprocess.run(
+            ["tar", "cf", archive, "--exclude=base/[14]", "data"], cwd=folder, check=True
+        )
+
+
 @contextlib.contextmanager
 def running(node, servers):
-    node.shell(f"""
-        install -d -o nobody /run/database; cd /
-        setpriv --reuid nobody {POSTGRESQL}/initdb --no-sync --no-locale -A trust \
-            --wal-segsize 1 /run/database
-        echo 'host all all all trust' >/run/database/pg_hba.conf
-    """)
+    archive = node.folder / "database.tar"
+    make_database(archive)
     for server in servers:
-        start(node, server)
+        start(node, server, archive)
     yield
     node.shell("""
         kill -QUIT $(head -qn1 /run/sites/*/pid /run/sites/*/data/postmaster.pid)
