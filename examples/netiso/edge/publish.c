@@ -92,7 +92,7 @@ int publish_parse(const char *text, struct published_ports *wanted)
 	return 0;
 }
 
-/* A socket of the host's at @key, or -1 with errno set. The kernel knows best what conflicts. */
+/* A socket of the host's at @key, or a negative errno. The kernel knows best what conflicts. */
 static int hold(const struct publication_key *key)
 {
 	bool is4 = address_is4(&key->ip), tcp = key->protocol == IPPROTO_TCP;
@@ -107,7 +107,7 @@ static int hold(const struct publication_key *key)
 	int on = 1, saved;
 
 	if (fd < 0)
-		return -1;
+		return -errno;
 	/* Connections in TIME_WAIT are no obstacle. */
 	if ((!tcp || !setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on))) &&
 	    (is4 || !setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &on, sizeof(on))) &&
@@ -116,8 +116,7 @@ static int hold(const struct publication_key *key)
 		return fd;
 	saved = errno;
 	close(fd);
-	errno = saved;
-	return -1;
+	return -saved;
 }
 
 static bool is_wildcard(const struct in6_addr *ip)
@@ -140,13 +139,13 @@ static int blame_pod(const struct publication_key *key,
 		    pod->name, publication_format(key).text);
 }
 
-static int explain(struct publication_key *key)
+static int explain(struct publication_key *key, int cause)
 {
-	if (errno == EADDRNOTAVAIL)
+	if (cause == EADDRNOTAVAIL)
 		return fail("cannot publish %s: the host has no such address",
 			    publication_format(key).text);
-	if (errno != EADDRINUSE)
-		return fail("cannot publish %s: %m", publication_format(key).text);
+	if (cause != EADDRINUSE)
+		return fail("cannot publish %s: %s", publication_format(key).text, strerror(cause));
 	if (publications_for_each(blame_pod, key))
 		return -1;
 	return fail("cannot publish %s: the host is using that port", publication_format(key).text);
@@ -169,14 +168,12 @@ static int publish_at(const struct publisher *publisher, struct publication_key 
 				   .space = (__u64)pod->tenant.realm << 32 | pod->tag },
 	};
 	int fd = hold(&key), err = 0;
+	struct reclaim reclaim = {};
 
-	/* It may be held by a pod that has ended, and that nobody has reaped yet. */
-	if (fd < 0 && errno == EADDRINUSE) {
-		pods_sweep(publisher->node, pod->name);
+	while (fd == -EADDRINUSE && pods_reclaim(publisher->node, pod->name, &reclaim))
 		fd = hold(&key);
-	}
 	if (fd < 0)
-		return explain(&key);
+		return explain(&key, -fd);
 	if (edge_call(publisher->control_fd, EDGE_PUBLISH, &request))
 		err = errno == E2BIG ? fail("the node has reached its limit of %d published ports",
 					    EDGE_MAX_PUBLICATIONS) :

@@ -157,13 +157,12 @@ int pod_enrol(struct node *node, struct netiso_pod *pod)
 {
 	struct netiso_request request = { .pod = *pod };
 	int outcome = call(node, NETISO_ENROL, &request);
+	struct reclaim reclaim = {};
 
-	/* What is missing may be held by a pod that has ended, and that nobody has reaped yet. */
-	if (outcome == NETISO_ADDRESS_TAKEN || outcome == NETISO_RANGES_FULL ||
-	    outcome == NETISO_TOO_MANY_PODS || outcome == NETISO_BACKING_FULL) {
-		pods_sweep(node, pod->name);
+	while ((outcome == NETISO_ADDRESS_TAKEN || outcome == NETISO_RANGES_FULL ||
+		outcome == NETISO_TOO_MANY_PODS || outcome == NETISO_BACKING_FULL) &&
+	       pods_reclaim(node, pod->name, &reclaim))
 		outcome = call(node, NETISO_ENROL, &request);
-	}
 	if (outcome != NETISO_DONE)
 		return outcome < 0 ? -1 : explain(node, &request, outcome);
 	*pod = request.pod;

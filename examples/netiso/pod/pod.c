@@ -14,6 +14,9 @@
 #include "command/fail.h"
 #include "pod/containers.h"
 
+#define RECLAIM_SECONDS 5
+#define RECLAIM_PAUSE_US 10000
+
 /* With no dot, a name cannot be that of a cgroup's own file, and with no slash, a path. */
 int pod_check_name(const char *name)
 {
@@ -153,11 +156,12 @@ struct sweep {
 static int sweep_one(const char *name, void *data)
 {
 	struct sweep *sweep = data;
+	struct netiso_pod pod;
 
 	if ((sweep->held && !strcmp(name, sweep->held)) || pod_is_running(name))
 		return 0;
 	if (!try_lock_name(sweep->node->state_fd, name)) {
-		sweep->busy++;
+		sweep->busy += pod_find(sweep->node, name, &pod) > 0;
 		return 0;
 	}
 	/* One pod that will not go must not keep the others. */
@@ -171,4 +175,20 @@ int pods_sweep(struct node *node, const char *held)
 	struct sweep sweep = { .node = node, .held = held };
 
 	return pods_for_each(sweep_one, &sweep) ?: sweep.busy;
+}
+
+/* Waiting for the locks could deadlock, since the caller has some of its own. */
+bool pods_reclaim(struct node *node, const char *held, struct reclaim *reclaim)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	if (!reclaim->deadline)
+		reclaim->deadline = now.tv_sec + RECLAIM_SECONDS;
+	else if (reclaim->settled || now.tv_sec > reclaim->deadline)
+		return false;
+	else
+		usleep(RECLAIM_PAUSE_US);
+	reclaim->settled = pods_sweep(node, held) <= 0;
+	return true;
 }

@@ -7,6 +7,7 @@
 #define NETISO_POD_POD_H
 
 #include <syscallbpf.h>
+#include <time.h>
 
 #include "pod/state.h"
 
@@ -68,5 +69,16 @@ int pods_for_each(int (*visit)(const char *name, void *data), void *data);
  * many were left because another command had their lock, or -1.
  */
 int pods_sweep(struct node *node, const char *held);
+
+struct reclaim {
+	time_t deadline;
+	bool settled;
+};
+
+/*
+ * For a caller that lacks what an ended pod may hold. Reaps those pods, and returns whether to try
+ * again: once, and for a few seconds more while another process is at work on one.
+ */
+bool pods_reclaim(struct node *node, const char *held, struct reclaim *reclaim);
 
 #endif /* NETISO_POD_POD_H */

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 """up, down, doctor and the agent, and what a kill leaves behind."""
 
+import fcntl
 import json
 import os
 import random
@@ -233,3 +234,22 @@ def test_rm_and_down_get_past_commands_that_are_stuck():
         patient.wait(60)
     with stick("two"):
         netiso("down", "--force")
+
+
+@pytest.mark.parametrize("wanted", ["--ip=10.244.0.77", "--publish=18077:80"])
+def test_a_run_waits_for_an_ended_pod_that_another_process_is_reaping(wanted):
+    netiso("up")
+    start("ended", wanted)
+    kill_agent()
+    (PARENT / "ended" / "cgroup.kill").write_text("1")
+    wait_until(lambda: "populated 0" in (PARENT / "ended" / "cgroup.events").read_text())
+
+    name_hash = 0xCBF29CE484222325
+    for byte in b"ended":
+        name_hash = (name_hash ^ byte) * 0x100000001B3 % 2**64
+    with (STATE / "state").open("r+") as state:
+        fcntl.lockf(state, fcntl.LOCK_EX, 1, 1 + name_hash // 4)
+        run = subprocess.Popen(["netiso", "run", "--name=next", wanted, "true"])
+        waiting = Path(f"/proc/{run.pid}/wchan")
+        wait_until(lambda: run.poll() is not None or "nanosleep" in waiting.read_text())
+    assert run.wait(90) == 0

@@ -36,8 +36,10 @@ def one_life(number, address):
     return heard
 
 
-def work(worker):
+def work(worker, done):
     for number in range(worker, PODS, WORKERS):
+        if done.is_set():
+            return
         assert one_life(number, f"10.9.0.{2 + worker}") == f"churn{number}\n"
         events = f"/sys/fs/cgroup/netiso/churn{number}/cgroup.events"
         wait_until(lambda events=events: has_ended(events))
@@ -68,7 +70,9 @@ def test_no_connection_is_misdelivered_and_nothing_is_left():
     ):
         harasser = pool.submit(harass)
         try:
-            list(pool.map(work, range(WORKERS)))
+            workers = [pool.submit(work, worker, done) for worker in range(WORKERS)]
+            for worker in concurrent.futures.as_completed(workers):
+                worker.result()
         finally:
             done.set()
         harasser.result()
