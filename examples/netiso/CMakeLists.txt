@@ -34,7 +34,7 @@ add_executable(netisod
 	node/host.c node/network.c node/node.c node/programs.c)
 target_link_libraries(netisod PRIVATE
 	netiso_pod netiso_programs netiso_ranges PkgConfig::NETISO_LIBRARIES)
-target_sources(netisod PRIVATE node/link.c node/view.c)
+target_sources(netisod PRIVATE node/link.c node/loopback.c node/view.c)
 target_sources(netisod PRIVATE inspect/sockets.c)
 target_link_libraries(netisod PRIVATE netiso_sockets)
 add_dependencies(netiso netisod)

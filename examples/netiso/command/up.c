@@ -12,6 +12,7 @@
 #include "edge/edge.h"
 #include "node/backing.h"
 #include "node/host.h"
+#include "node/loopback.h"
 #include "node/network.h"
 #include "node/node.h"
 #include "node/programs.h"
@@ -52,7 +53,7 @@ static bool has_range(const struct state *state, const struct netiso_range *rang
 }
 
 /* Also puts back what the host has lost, such as routes after lo was down. */
-static int upgrade(int state_fd, const struct state *state, struct state *wanted)
+static int upgrade(int state_fd, struct state *state, struct state *wanted)
 {
 	if (state->netns_cookie != wanted->netns_cookie)
 		return fail("already up, in another network namespace");
@@ -77,7 +78,7 @@ static int upgrade(int state_fd, const struct state *state, struct state *wanted
 		if (network_add(&state->ranges[i]))
 			return -1;
 	}
-	if (cluster_set_up(state))
+	if (loopback_set_up(state_fd, state) || cluster_set_up(state))
 		return -1;
 	return backing_route(state) ?: edge_install(state) ?: agent_stop(state_fd);
 }

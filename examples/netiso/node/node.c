@@ -11,6 +11,7 @@
 #include "edge/edge.h"
 #include "node/backing.h"
 #include "node/host.h"
+#include "node/loopback.h"
 #include "node/network.h"
 #include "node/programs.h"
 #include "node/view.h"
@@ -60,7 +61,7 @@ int node_set_up(int state_fd, const struct state *state)
 		if (network_add(range))
 			return -1;
 	}
-	if (backing_set_up(state_fd, &done, state))
+	if (backing_set_up(state_fd, &done, state) || loopback_set_up(state_fd, &done))
 		return -1;
 	if (cluster_set_up(state))
 		return -1;
@@ -145,7 +146,8 @@ int node_tear_down(int state_fd, bool force)
 		return -1;
 	if (policy_tear_down())
 		return -1;
-	if (edge_remove(&state) || backing_tear_down(state_fd, &state))
+	if (edge_remove(&state) || backing_tear_down(state_fd, &state) ||
+	    loopback_tear_down(state_fd, &state))
 		return -1;
 	while (state.range_count) {
 		const struct netiso_range *range = &state.ranges[--state.range_count];

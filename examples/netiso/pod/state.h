@@ -28,7 +28,8 @@ struct state {
 	__u32 ready; /* set last by "up", and cleared first by "down" */
 	__u64 netns_cookie;
 	__u32 range_count;
-	__u32 reserved[9];
+	__u32 set_accept_local; /* on lo, where it was off */
+	__u32 reserved[8];
 	__u64 parent_cgroup; /* the id of the one that the programs are attached to */
 	struct netiso_range ranges[NETISO_MAX_RANGES];
 	/* Of IPv4, then IPv6. Where there is none, bits is 0 and tenants' pods are self-backed. */

@@ -45,6 +45,7 @@ def host_state():
         ip("route", "show", "table", "all"),
         spaces.read_text() if spaces.exists() else "",
         Path("/proc/mounts").read_text(),
+        Path("/proc/sys/net/ipv4/conf/lo/accept_local").read_text(),
         [path.exists() for path in (PARENT, PINS, STATE)],
     )
 

@@ -1,14 +1,16 @@
 # SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
-"""A tenant's pod behind the host's destination NAT, as a Service of Kubernetes puts it."""
+"""A tenant's pod behind the host's NAT, as a Service of Kubernetes puts it."""
 
 import itertools
 from socket import AF_INET, AF_INET6, SOCK_DGRAM, SOCK_STREAM
 
-from harness.command import netiso
+from harness.command import inspect, netiso
 from harness.outside import PODS, ROUTER, UPLINK, converse, firewall, pod, router_beside
 from harness.place import Place
 from harness.traffic import ANY, reach, refusal
 from harness.worlds import NODE
+
+EACH_KIND = list(itertools.product((AF_INET, AF_INET6), (SOCK_STREAM, SOCK_DGRAM)))
 
 
 def test_destination_nat_enters_a_tenant_from_a_link_but_not_from_another_tenant(no_node, port):
@@ -29,7 +31,7 @@ def test_destination_nat_enters_a_tenant_from_a_link_but_not_from_another_tenant
         router_beside(host) as router,
         firewall("\n".join(chains)),
     ):
-        for family, kind in itertools.product((AF_INET, AF_INET6), (SOCK_STREAM, SOCK_DGRAM)):
+        for family, kind in EACH_KIND:
             server = web.server(family, kind, (ANY[family], port))
             served, closed = (UPLINK[family], port), (UPLINK[family], port + 1)
             assert reach(router, family, kind, served, server) == ROUTER[family]
@@ -40,3 +42,19 @@ def test_destination_nat_enters_a_tenant_from_a_link_but_not_from_another_tenant
             for stranger in default, red:
                 assert refusal(stranger, family, kind, served) == "EHOSTUNREACH"
             assert not server.has_input()
+
+
+def test_the_host_is_answered_by_a_tenants_pod_through_its_masquerade(pods, port):
+    rules = "".join(
+        f"meta l4proto {{ tcp, udp }} th dport {port} snat {to}\n"
+        for to in (f"ip to {UPLINK[AF_INET]}", f"ip6 to {UPLINK[AF_INET6]}")
+    )
+    with (
+        pod("masked", "--tenant=blue", addresses=PODS["web"]) as web,
+        router_beside(pods.host),
+        firewall(f"chain out {{ type nat hook postrouting priority 100; {rules} }}"),
+    ):
+        for family, kind in EACH_KIND:
+            server = web.server(family, kind, (ANY[family], port))
+            address = inspect("masked")["backing"][family != AF_INET], port
+            assert reach(pods.host, family, kind, address, server) == UPLINK[family]
