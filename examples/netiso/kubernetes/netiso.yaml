@@ -28,8 +28,11 @@ metadata:
 rules:
   # Tenants, and the peers of NetworkPolicies.
   - apiGroups: [""]
-    resources: [namespaces, pods, services]
+    resources: [namespaces, pods]
     verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [list, watch]
   - apiGroups: [networking.k8s.io]
     resources: [networkpolicies, servicecidrs]
     verbs: [list, watch]
@@ -39,6 +42,7 @@ rules:
   # The policies that pods name.
   - apiGroups: [""]
     resources: [configmaps]
+    resourceNames: [netiso-policies]
     verbs: [get]
   - apiGroups: [""]
     resources: [events]
@@ -119,6 +123,49 @@ spec:
   policyName: netiso
   validationActions: [Deny]
 ---
+# A policy or a tenant that would have no effect is refused, since a slip must not open a pod.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: netiso-settings
+spec:
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [pods, namespaces]
+        operations: [CREATE, UPDATE]
+  matchConditions:
+    - name: changed
+      expression: >-
+        oldObject == null || object.metadata.?labels != oldObject.metadata.?labels ||
+        object.metadata.?annotations != oldObject.metadata.?annotations
+  variables:
+    - name: isPod
+      expression: request.resource.resource == "pods"
+    - name: annotations
+      expression: object.metadata.?annotations.orValue({}).filter(k, k.matches("(?i)^netiso/"))
+    - name: labels
+      expression: object.metadata.?labels.orValue({}).filter(k, k.matches("(?i)^netiso/"))
+  validations:
+    - message: netiso knows only a Pod's annotation netiso/policy and a Namespace's label netiso/tenant
+      expression: >-
+        variables.annotations.all(k, variables.isPod && k == "netiso/policy") &&
+        variables.labels.all(k, !variables.isPod && k == "netiso/tenant") &&
+        !object.metadata.?annotations.orValue({}).exists(k, k in ["netiso.policy", "netiso.tenant"])
+    - message: the annotation netiso/policy needs the runtimeClassName netiso
+      expression: >-
+        !variables.isPod || size(variables.annotations) == 0 ||
+        object.spec.?runtimeClassName.orValue("") == "netiso"
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: netiso-settings
+spec:
+  policyName: netiso-settings
+  validationActions: [Deny]
+---
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -147,8 +194,6 @@ spec:
             - --pod-cidr=10.246.0.0/16
             # The range of the cluster's other pods.
             - --no-masquerade=10.244.0.0/16
-            # The fast path reserves ports that kube-proxy may pick when it masquerades.
-            - --transport=vxlan
           env:
             - name: NODE_NAME
               valueFrom: {fieldRef: {fieldPath: spec.nodeName}}

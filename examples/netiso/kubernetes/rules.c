@@ -8,8 +8,8 @@
 #include "command/fail.h"
 #include "pod/address.h"
 
-#define POLICY_KEY "policy.yaml"
-#define MAX_OBJECT_NAME 253
+/* The one ConfigMap of a namespace that the manifest lets a node read. */
+#define POLICIES "netiso-policies"
 
 json_t *rules_list_policies(struct api *api, const char *namespace)
 {
@@ -42,22 +42,22 @@ int rules_check_one_kind(const struct world *world, const json_t *object)
 
 static int fetch_named(struct rules *rules, struct api *api, const json_t *object)
 {
-	const char *name = named_policy(object);
-	size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789.-");
-	json_t *map;
+	const char *key = named_policy(object);
+	json_t *map = api_get(api, "/api/v1/namespaces/%s/configmaps/" POLICIES,
+			      namespace_of(object));
 
-	/* It becomes a part of a URL. */
-	if (!length || name[length] || length > MAX_OBJECT_NAME || *name == '.')
-		return fail(POLICY_ANNOTATION " must be the name of a ConfigMap, not \"%.80s\"",
-			    name);
-	map = api_get(api, "/api/v1/namespaces/%s/configmaps/%s", namespace_of(object), name);
 	if (!map)
 		return fail("%s", api->error);
-	snprintf(rules->label, sizeof(rules->label), "%s/" POLICY_KEY, name);
-	if (at(map, "data", POLICY_KEY))
-		rules->text = strdup(string_at(map, "data", POLICY_KEY));
+	snprintf(rules->label, sizeof(rules->label), POLICIES "/%s", key);
+	if (at(map, "data", key))
+		rules->text = strdup(string_at(map, "data", key));
+	/* That is where kubectl puts a file that is not UTF-8. */
+	else if (at(map, "binaryData", key))
+		report_failure("%s is not in UTF-8", rules->label);
+	else
+		report_failure("the ConfigMap " POLICIES " has no key \"%.80s\"", key);
 	json_decref(map);
-	return rules->text ? 0 : fail("ConfigMap %s has no key " POLICY_KEY, name);
+	return rules->text ? 0 : -1;
 }
 
 /* A pod can always call itself, and the node calls it from the first address of its range. */
