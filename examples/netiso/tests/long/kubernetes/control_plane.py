@@ -9,8 +9,9 @@ import socket
 import subprocess
 import time
 
-from lib.cache import CACHE, locked
+from lib.cache import CACHE, CHECKOUT, locked
 
+MANIFEST = CHECKOUT / "examples/netiso/kubernetes/netiso.yaml"
 VERSION = "1.34"
 PROGRAMS = CACHE / f"conda/kubernetes-{VERSION}/bin"
 # The API server's address for the guest. QEMU relays it, and nothing else, to the host.
@@ -30,8 +31,11 @@ def install():
             return
         assert shutil.which("micromamba"), "Debian has no Kubernetes, so this needs micromamba"
         packages = [f"kubernetes-{part}={VERSION}" for part in ("server", "node", "client")]
-        create = ["micromamba", "create", "-qy", "-p", PROGRAMS.parent, "-c", "conda-forge"]
-        subprocess.run([*create, *packages, "coredns"], check=True)
+        # What an interrupted installation left would be refused.
+        shutil.rmtree(PROGRAMS.parent, ignore_errors=True)
+        create = ["micromamba", "create", "-qy", "-p", PROGRAMS.parent]
+        channel = ["--override-channels", "-c", "conda-forge"]
+        subprocess.run([*create, *channel, *packages, "coredns"], check=True)
         complete.touch()
 
 
@@ -47,7 +51,7 @@ def eventually(condition, seconds=600):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "timed out"
-        time.sleep(5)
+        time.sleep(2)
     return result
 
 
@@ -59,6 +63,7 @@ class ControlPlane:
         self.certificate, self.key = home / "ca.crt", home / "key"
         self.port, self.etcd_port, self.peer_port = free_ports(3)
         self.kubeconfig = self.write_kubeconfig("127.0.0.1")
+        self.guests_kubeconfig = self.write_kubeconfig(RELAY)
 
     def write_kubeconfig(self, address):
         server = {
@@ -161,3 +166,8 @@ class ControlPlane:
 
     def apply(self, *objects):
         self.kubectl("apply", "-f", "-", input="\n".join(map(json.dumps, objects)))
+
+    def token_of(self, node):
+        """With the rights that the DaemonSet's pod has on that node."""
+        binding = ["--bound-object-kind=Node", f"--bound-object-name={node}"]
+        return self.kubectl("create", "token", "netiso", "-n", "netiso", *binding).strip()

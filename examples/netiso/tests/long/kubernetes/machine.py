@@ -1,22 +1,20 @@
 # SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
-"""A guest with containerd, kubelet and kube-proxy, and nothing of netiso's."""
+"""A node with containerd, kubelet and kube-proxy, and nothing of netiso's."""
 
-import contextlib
 import json
 import runpy
-import subprocess
-from pathlib import Path
+import urllib.request
 
-from control_plane import ALL_PODS, PROGRAMS, RELAY, eventually, free_ports
+from control_plane import ALL_PODS, PROGRAMS, eventually, free_ports
+from guest import OUTSIDE, Guest
 from harness.bundles import make_root
 
-from lib.cache import CHECKOUT
 from lib.userspace import BIN
 
-# The API server calls kubelet by this name, and QEMU relays that port.
-NAME = "localhost"
-ADDRESS = "10.0.2.15"
-NODE_PORT = 30080
+# The API server calls the first node's kubelet by its name, and QEMU relays that port.
+NAMES = "localhost", "second"
+NETISO = "/opt/netiso/bin/netiso"
+NODE_PORT, TENANTS_NODE_PORT = 30080, 30081
 DNS = "10.96.0.10"
 BUSYBOX = "localhost/busybox:test"
 CONTAINERD_CONFIG = f"""version = 2
@@ -27,27 +25,14 @@ CONTAINERD_CONFIG = f"""version = 2
 [plugins."io.containerd.grpc.v1.cri".cni]
   bin_dir = "/usr/lib/cni"
 """
-# Routed pairs, since without br_netfilter a Service's answers would cross a bridge untranslated.
-NETWORK = {
-    "cniVersion": "1.0.0",
-    "name": "ordinary",
-    "type": "ptp",
-    "ipam": {"type": "host-local", "subnet": "10.244.0.0/24", "routes": [{"dst": "0.0.0.0/0"}]},
-}
 PREPARE = f"""
-ip link set eth0 up
-ip address add {ADDRESS}/24 dev eth0
-ip route add default via 10.0.2.2
 for folder in /var/lib/containerd /var/lib/kubelet /var/log; do
     mkdir -p $folder
     mount -t tmpfs node $folder
 done
 mount --make-rshared /
-mkdir -p /etc/cni/net.d /etc/containerd
-echo '{json.dumps(NETWORK)}' >/etc/cni/net.d/ordinary.conf
+mkdir -p /etc/containerd
 echo '{CONTAINERD_CONFIG}' >/etc/containerd/config.toml
-nft 'table ip ordinary {{ chain out {{
-    type nat hook postrouting priority 100; ip saddr 10.244.0.0/24 oif eth0 masquerade; }}; }}'
 """
 
 
@@ -59,26 +44,12 @@ def busybox_image(home):
     return home / "busybox.tar"
 
 
-class Machine:
-    def __init__(self, home, plane):
-        self.home, self.plane = home, plane
-        self.kubelet_port, self.outside_port = free_ports(2)
-        self.guest = None
-
-    def request(self, **request):
-        print(json.dumps(request), file=self.guest.stdin, flush=True)
-        return json.loads(self.guest.stdout.readline())
-
-    def attempt(self, script):
-        return subprocess.CompletedProcess(script, *self.request(script=script))
-
-    def run(self, script):
-        done = self.attempt(script)
-        assert done.returncode == 0, done.stderr
-        return done.stdout
-
-    def import_image(self, path):
-        self.run(f"ctr --namespace k8s.io images import {path}")
+class Machine(Guest):
+    def __init__(self, home, plane, number):
+        super().__init__(plane, number)
+        self.home, self.name = home, NAMES[number]
+        self.kubelet_port, *ports = free_ports(3)
+        self.outside_ports = dict(zip((NODE_PORT, TENANTS_NODE_PORT), ports, strict=True))
 
     def kubelet_config(self):
         return {
@@ -96,51 +67,67 @@ class Machine:
             "cgroupDriver": "cgroupfs",
             "localStorageCapacityIsolation": False,
             "makeIPTablesUtilChains": False,
-            "evictionHard": {"memory.available": "10Mi"},
+            # Periodic work is dear under emulation. Most is a walk through the cgroups of the QoS
+            # classes every two seconds, which on a busy host leaves no time for anything else.
+            "cgroupsPerQOS": False,
+            "enforceNodeAllocatable": [],
+            "evictionHard": {},
+            "syncFrequency": "10m",
+            "nodeLeaseDurationSeconds": 2400,
             "imageGCHighThresholdPercent": 100,
             "runtimeRequestTimeout": "10m",
         }
 
-    def boot(self):
-        port = self.plane.port
-        network = [
-            "user,id=net,restrict=on,ipv6=off",
-            f"guestfwd=tcp:{RELAY}:{port}-cmd:busybox nc 127.0.0.1 {port}",
-            f"hostfwd=tcp:127.0.0.1:{self.kubelet_port}-{ADDRESS}:{self.kubelet_port}",
-            f"hostfwd=tcp:127.0.0.1:{self.outside_port}-{ADDRESS}:{NODE_PORT}",
+    def start_component(self, name, *options):
+        common = [
+            f"--kubeconfig={self.plane.guests_kubeconfig}",
+            f"--hostname-override={self.name}",
         ]
-        qemu = f"-netdev '{','.join(network)}' -device virtio-net-pci,netdev=net,romfile="
-        self.guest = subprocess.Popen(
-            ["setpriv", "--pdeathsig", "TERM", CHECKOUT / "tools/vm", "--no-build", "--memory=3G"]
-            + ["--cpus=1", "--fail-on-warning", f"--qemu={qemu}", "--", "/usr/bin/python3"]
-            + [Path(__file__).with_name("node_init.py")],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            text=True,
+        self.request(daemon=[name, [str(PROGRAMS / name), *common, *options]])
+
+    def start_proxy(self):
+        self.start_component(
+            "kube-proxy",
+            "--proxy-mode=nftables",
+            f"--cluster-cidr={ALL_PODS}",
+            f"--nodeport-addresses={self.address}/32,{OUTSIDE}/32",
+            "--iptables-sync-period=1h",
         )
 
-    def start(self):
-        kubeconfig = f"--kubeconfig={self.plane.write_kubeconfig(RELAY)}"
+    def start(self, netiso_image):
         (self.home / "kubelet.json").write_text(json.dumps(self.kubelet_config()))
-        image = busybox_image(self.home)
-        self.boot()
+        relayed = [(ours, theirs) for theirs, ours in self.outside_ports.items()]
+        self.boot([(self.kubelet_port, self.kubelet_port), *relayed])
         self.run(PREPARE)
         self.request(daemon=["containerd", ["containerd"]])
         eventually(lambda: self.attempt("test -S /run/containerd/containerd.sock").returncode == 0)
-        self.import_image(image)
-        common = [kubeconfig, f"--hostname-override={NAME}"]
-        kubelet = [f"--config={self.home}/kubelet.json", f"--node-ip={ADDRESS}"]
-        kubelet += ["--housekeeping-interval=10m"]
-        proxy = ["--proxy-mode=nftables", f"--cluster-cidr={ALL_PODS}", "--iptables-sync-period=1h"]
-        for name, options in ("kubelet", kubelet), ("kube-proxy", proxy):
-            self.request(daemon=[name, [str(PROGRAMS / name), *common, *options]])
+        for image in busybox_image(self.home), netiso_image:
+            self.run(f"ctr --namespace k8s.io images import {image}")
+        config = f"--config={self.home}/kubelet.json"
+        self.start_component(
+            "kubelet", config, f"--node-ip={self.address}", "--housekeeping-interval=10m"
+        )
+        self.start_proxy()
+
+    def await_netiso(self):
+        ready = "get", "nodes", "-l", "netiso/ready=true"
+        try:
+            eventually(lambda: self.name in self.plane.kubectl(*ready), 1200)
+        except AssertionError:
+            print(self.logs())
+            raise
+
+    def netiso(self, *arguments):
+        return json.loads(self.run(f"{NETISO} {' '.join(arguments)} --json"))
+
+    def enter(self, name):
+        """What runs a program of the node's in a netiso pod's network."""
+        [whole] = (one["name"] for one in self.netiso("ps") if f"_{name}_" in one["name"])
+        return f"{NETISO} exec {whole} --"
+
+    def fetch_from_outside(self, node_port):
+        url = f"http://127.0.0.1:{self.outside_ports[node_port]}/"
+        return urllib.request.urlopen(url, timeout=60).read().decode()
 
     def logs(self):
         return self.attempt("tail -n 30 /run/*.log /var/log/pods/netiso_*/*/*.log").stdout
-
-    def stop(self):
-        if not self.guest:
-            return
-        with contextlib.suppress(BrokenPipeError):
-            self.guest.stdin.close()
-        assert self.guest.wait(120) == 0, "the guest's kernel warned or stopped"

@@ -44,7 +44,7 @@ def pod(name, *containers, namespace=None, annotations=None, **spec):
 
 
 def server(**rest):
-    patient = {"periodSeconds": 20, "timeoutSeconds": 60}
+    patient = {"periodSeconds": 30, "timeoutSeconds": 60}
     return container(
         "server",
         SERVE,

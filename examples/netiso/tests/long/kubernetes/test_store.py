@@ -1,39 +1,17 @@
 # SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
-"""The store against the real API server, with the rights that the manifest gives. No guest."""
+"""The store and the manifest's rights and checks, against the real API server. No guest."""
 
 import json
-import subprocess
 
 import pytest
-from conftest import MANIFEST
-from control_plane import eventually
-from objects import thing
+from control_plane import MANIFEST, eventually
+from objects import container, pod, thing
 
 
-def token_of(plane, node):
-    binding = ["--bound-object-kind=Node", f"--bound-object-name={node}"]
-    return plane.kubectl("create", "token", "netiso", "-n", "netiso", *binding)
-
-
-@pytest.fixture(scope="module")
-def store(plane, tmp_path_factory):
-    """Starts the test program as a given node."""
+@pytest.fixture(scope="module", autouse=True)
+def rights(plane):
     objects = json.loads(plane.kubectl("apply", "-f", MANIFEST, "--dry-run=client", "-o", "json"))
     plane.apply(*(one for one in objects["items"] if one["kind"] != "DaemonSet"))
-
-    def start(node, address, *operation, ranges=("10.246.0.0/22",), token=None):
-        token = token or token_of(plane, node)
-        folder = tmp_path_factory.mktemp(node)
-        files = {"node": node, "namespace": "netiso", "token": token}
-        files["server"] = f"https://127.0.0.1:{plane.port}\r\n"
-        files["ca.crt"] = plane.certificate.read_text()
-        for name, text in files.items():
-            (folder / name).write_text(text)
-        options = {"credentials": str(folder), "ranges": ranges, "node_prefix": 24}
-        command = ["netiso-test-store", json.dumps(options), address, *operation]
-        return subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
-
-    return start
 
 
 @pytest.fixture
@@ -100,7 +78,7 @@ def test_a_refusal_by_the_api_is_passed_on(store):
 
 def test_a_nodes_token_changes_only_its_own_label_and_lease(plane, store, nodes):
     own, other = nodes[:2]
-    token = token_of(plane, own)
+    token = plane.token_of(own)
 
     def refusal(*arguments):
         return plane.attempt("--token", token, *arguments).stderr
@@ -113,3 +91,31 @@ def test_a_nodes_token_changes_only_its_own_label_and_lease(plane, store, nodes)
     assert not refusal("label", "node", own, "netiso/ready-")
     answer(store(other, "192.0.2.2", "join"))
     assert "only its own" in refusal("delete", "lease", "-n", "netiso", "10-246-2-0-24")
+
+
+def test_a_nodes_token_reads_no_config_map_but_the_one_for_policies(plane, nodes):
+    plane.apply(*(thing("v1", "ConfigMap", name) for name in ("netiso-policies", "private")))
+    token = plane.token_of(nodes[0])
+    plane.kubectl("--token", token, "get", "configmap/netiso-policies")
+    for wanted in "configmap/private", "configmaps", "secrets", "secret/netiso-policies":
+        assert "Forbidden" in plane.attempt("--token", token, "get", wanted).stderr
+    plane.kubectl("delete", "configmaps", "netiso-policies", "private")
+
+
+def test_a_policy_or_a_tenant_that_would_have_no_effect_is_refused(plane):
+    def refusal(one):
+        create = "create", "--dry-run=server", "-f", "-"
+        return plane.attempt(*create, input=json.dumps(one)).stderr
+
+    def annotated(key, **options):
+        return pod("tried", container("only"), annotations={key: "strict.yaml"}, **options)
+
+    eventually(lambda: "needs the runtime" in refusal(annotated("netiso/policy", netiso=False)))
+    for key in "netiso/polcy", "netiso/Policy", "netiso.policy", "netiso/tenant":
+        assert "knows only" in refusal(annotated(key))
+    for slip in {"labels": {"netiso/tennant": "blue"}}, {"annotations": {"netiso/tenant": "blue"}}:
+        assert "knows only" in refusal(thing("v1", "Namespace", "tried", **slip))
+    assert "knows only" in plane.attempt("label", "namespace/default", "netiso/x=y").stderr
+    assert not refusal(annotated("netiso/policy"))
+    assert not refusal(annotated("unrelated", netiso=False))
+    assert not refusal(thing("v1", "Namespace", "tried", labels={"netiso/tenant": "blue"}))

@@ -1,89 +1,14 @@
 # SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 """Pods of the RuntimeClass on a real node. The tests share one set of pods, and run in order."""
 
-import json
 import re
 import subprocess
 import urllib.request
 
 import pytest
 from control_plane import eventually
-from machine import ADDRESS, BUSYBOX, NODE_PORT
-from objects import (
-    SERVE,
-    cluster_dns,
-    container,
-    deployment,
-    network_policy,
-    pod,
-    server,
-    service,
-    thing,
-)
-
-LOOPBACK_ONLY = "echo private >/www/index.html; exec httpd -f -p 127.0.0.1:8080 -h /www"
-
-
-class Cluster:
-    def __init__(self, plane, machine):
-        self.plane, self.machine = plane, machine
-
-    def pods(self, app):
-        return self.plane.get("pods", "-l", f"app={app}")["items"]
-
-    def wait_until_ready(self):
-        def ready():
-            pods = self.plane.get("pods", "-A")["items"]
-            states = [one["status"].get("containerStatuses", [{}]) for one in pods]
-            return all(state.get("ready") for some in states for state in some)
-
-        try:
-            eventually(ready, 1500)
-        except AssertionError:
-            print(self.plane.kubectl("get", "events", "-A"), self.machine.logs())
-            raise
-
-    def fetch(self, name, url):
-        """What the pod's own container gets from `url`, or None."""
-        call = f"busybox wget -qO- '{self.addresses[name]}/cgi-bin/fetch?{url}'"
-        return self.machine.run(call).strip() or None
-
-    def warnings(self, name):
-        selector = f"--field-selector=involvedObject.name={name},type=Warning"
-        return " ".join(one["message"] for one in self.plane.get("events", selector)["items"])
-
-    def holdings(self):
-        return self.machine.run(
-            """cat /proc/net/port_spaces
-            find /sys/fs/cgroup/netiso -mindepth 1 -type d
-            find /sys/fs/bpf/netiso-containers /run/netiso-kubernetes/pods -mindepth 1 || :
-            bpftool -j map dump pinned /sys/fs/bpf/netiso/maps/members
-            bpftool link | grep sk_lookup || :"""
-        )
-
-
-@pytest.fixture(scope="module")
-def cluster(plane, installed):
-    cluster = Cluster(plane, installed)
-    cluster.at_first = cluster.holdings()
-    plane.apply(thing("v1", "Namespace", "blue", labels={"netiso/tenant": "blue"}))
-    eventually(lambda: "default" in plane.kubectl("get", "serviceaccounts", "-n", "blue"))
-    plane.apply(
-        *cluster_dns(),
-        deployment("web", 2, server()),
-        service("web", {"port": 8000, "targetPort": 80, "nodePort": NODE_PORT}, type="NodePort"),
-        pod("client", container("server", SERVE), container("side", LOOPBACK_ONLY)),
-        pod("ordinary", container("server", SERVE), netiso=False),
-        pod("tenant", server(), namespace="blue"),
-        service("tenant", {"port": 80}, namespace="blue"),
-    )
-    eventually(lambda: len(cluster.pods("web")) == 2)
-    cluster.wait_until_ready()
-    cluster.replicas = {one["metadata"]["name"]: one["status"] for one in cluster.pods("web")}
-    pods = plane.get("pods", "-A")["items"]
-    cluster.addresses = {one["metadata"]["name"]: one["status"]["podIP"] for one in pods}
-    cluster.web = plane.get("service", "web")["spec"]["clusterIP"] + ":8000"
-    return cluster
+from machine import BUSYBOX, NETISO, NODE_PORT, TENANTS_NODE_PORT
+from objects import SERVE, container, network_policy, pod, thing
 
 
 def reaches_both(cluster, fetch):
@@ -93,7 +18,7 @@ def reaches_both(cluster, fetch):
 
 
 def test_replicas_listen_on_one_port_in_the_hosts_namespace_and_pass_their_probes(cluster):
-    pods = json.loads(cluster.machine.run("/opt/netiso/bin/netiso ps --json"))
+    pods = cluster.machine.netiso("ps")
     host = cluster.machine.run("readlink /proc/self/ns/net")
     for name, status in cluster.replicas.items():
         [own] = (one for one in pods if one["name"].startswith(f"default_{name}_"))
@@ -134,8 +59,14 @@ def test_exec_runs_in_the_pods_network(cluster):
 
 
 def test_a_service_is_reached_from_outside_the_node(cluster):
-    url = f"http://127.0.0.1:{cluster.machine.outside_port}/"
-    assert reaches_both(cluster, lambda: urllib.request.urlopen(url, timeout=60).read().decode())
+    assert reaches_both(cluster, lambda: cluster.machine.fetch_from_outside(NODE_PORT))
+
+
+def test_a_tenants_service_is_reached_from_outside_and_from_ordinary_pods_but_no_other(cluster):
+    url = "tenant.blue.svc.cluster.local"
+    assert cluster.machine.fetch_from_outside(TENANTS_NODE_PORT) == "tenant\n"
+    assert cluster.fetch("ordinary", f"{url}/cgi-bin/caller") == cluster.addresses["ordinary"]
+    assert cluster.fetch("client", url) is None
 
 
 def test_an_ordinary_pod_is_untouched_and_talks_both_ways(cluster):
@@ -157,7 +88,7 @@ def test_port_forward_reaches_the_pods_loopback(cluster):
 
 
 def test_a_namespaces_label_picks_the_tenant(cluster):
-    pods = json.loads(cluster.machine.run("/opt/netiso/bin/netiso ps --json"))
+    pods = cluster.machine.netiso("ps")
     assert {one["name"].split("_")[0]: one["tenant"] for one in pods} == {
         "default": "default",
         "blue": "blue",
@@ -176,6 +107,8 @@ def test_a_network_policy_admits_only_the_pods_that_it_names(cluster):
         eventually(lambda status=status: not cluster.fetch("ordinary", status["podIP"]))
         assert cluster.machine.run(f"busybox wget -qO- {status['podIP']}")
     assert eventually(lambda: cluster.fetch("client", cluster.web)) in cluster.replicas
+    # The answers of cluster DNS come from its Service's address, and need no rule.
+    assert cluster.fetch(next(iter(cluster.replicas)), "ordinary.default") == "ordinary"
     cluster.plane.kubectl("delete", "networkpolicy", "in")
     eventually(lambda: cluster.fetch("ordinary", cluster.web))
 
@@ -190,24 +123,42 @@ def test_a_network_policy_for_egress_covers_the_services_of_the_pods_that_it_nam
     eventually(lambda: cluster.fetch("client", ordinary))
 
 
+def write_policy(cluster, egress):
+    text = f"ingress: [{{ports: 80}}]\r\negress: [{egress}]\r\n"
+    cluster.plane.apply(thing("v1", "ConfigMap", "netiso-policies", data={"strict.yaml": text}))
+
+
 def test_a_pod_names_its_policy_and_does_not_start_without_it(cluster):
-    allowed, refused = (status["podIP"] for status in cluster.replicas.values())
-    script = f"wget -qO- {allowed}; wget -qO- {refused}; echo done; exec sleep 1000000"
-    cluster.plane.apply(
-        pod("strict", container("only", script), annotations={"netiso/policy": "p"})
-    )
-    eventually(lambda: 'configmaps "p" not found' in cluster.warnings("strict"))
+    name, ordinary = "web.default.svc.cluster.local", cluster.addresses["ordinary"]
+    script = f"(wget -qO- {ordinary} 2>&1; wget -qO- {name}:8000) >/www/first; {SERVE}"
+    named = {"netiso/policy": "strict.yaml"}
+    cluster.plane.apply(pod("strict", container("only", script), annotations=named))
+    eventually(lambda: 'configmaps "netiso-policies" not found' in cluster.warnings("strict"))
 
-    policy = f"default: deny\negress:\n  - {{cidr: {allowed}/32, ports: [80], protocol: tcp}}\n"
-    cluster.plane.apply(thing("v1", "ConfigMap", "p", data={"policy.yaml": policy}))
-    eventually(lambda: "done" in cluster.plane.attempt("logs", "strict").stdout)
-    log = cluster.plane.kubectl("logs", "strict")
-    assert [name in log for name in cluster.replicas] == [True, False]
-    assert "Operation not permitted" in log
+    write_policy(cluster, f"{{fqdn: {name}, ports: 8000, binary: /bin/busybox}}")
+    refused, allowed = cluster.first_words("strict").splitlines()
+    assert "Operation not permitted" in refused
+    assert allowed in cluster.replicas
+    assert cluster.fetch("strict", "ordinary.default") is None
+    enter = cluster.machine.enter("strict")
+    another_program = f"{enter} bash -c ': </dev/tcp/{cluster.web.replace(':', '/')}'"
+    assert "Operation not permitted" in cluster.machine.attempt(another_program).stderr
 
+
+def test_a_named_policy_follows_its_config_map_and_outlasts_a_bad_one(cluster):
+    ordinary = cluster.addresses["ordinary"]
+    write_policy(cluster, f"{{cidr: {ordinary}}}")
+    assert eventually(lambda: cluster.fetch("strict", ordinary)) == "ordinary"
+    write_policy(cluster, "{cdir: 0.0.0.0/0}")
+    eventually(lambda: "netiso-policies/strict.yaml:2" in cluster.warnings("strict"))
+    assert cluster.fetch("strict", ordinary) == "ordinary"
+    assert cluster.fetch("strict", cluster.web) is None
+
+
+def test_a_pod_with_a_named_policy_is_stopped_if_a_network_policy_selects_it(cluster):
     cluster.plane.apply(network_policy("also", "strict"))
     eventually(lambda: "only one of the two; the pod was stopped" in cluster.warnings("strict"))
-    cluster.plane.kubectl("delete", "pod/strict", "networkpolicy/also")
+    cluster.plane.kubectl("delete", "--wait=false", "pod/strict")
 
 
 def test_containerd_alone_runs_a_container_in_a_pod_or_not_at_all(cluster):
@@ -224,16 +175,22 @@ def test_containerd_alone_runs_a_container_in_a_pod_or_not_at_all(cluster):
     assert "outside the node's pod ranges" in refused.stderr
 
 
-def test_a_host_port_is_published_and_a_privileged_pod_is_told_why_it_cannot_start(cluster):
+def test_a_pod_with_a_host_port_starts_under_its_network_policy(cluster):
+    script = f"wget -qO- {cluster.addresses['ordinary']} >/www/first 2>&1; {SERVE}"
     ports = [{"containerPort": 80, "hostPort": 8088}]
     cluster.plane.apply(
-        pod("published", container("only", SERVE, ports=ports)),
-        pod("mighty", container("only", securityContext={"privileged": True})),
+        network_policy("closed", "published", policyTypes=["Egress"]),
+        pod("published", container("only", script, ports=ports)),
     )
-    fetch = f"timeout 20 busybox wget -qO- {ADDRESS}:8088"
-    assert eventually(lambda: cluster.machine.attempt(fetch).stdout) == "published\n"
+    assert "Operation not permitted" in cluster.first_words("published")
+    assert cluster.machine.run(f"busybox wget -qO- {cluster.machine.address}:8088") == "published\n"
+    cluster.plane.kubectl("delete", "--wait=false", "pod/published")
+
+
+def test_a_privileged_pod_is_told_why_it_cannot_start(cluster):
+    cluster.plane.apply(pod("mighty", container("only", securityContext={"privileged": True})))
     eventually(lambda: "cannot be in a pod" in cluster.warnings("mighty"))
-    cluster.plane.kubectl("delete", "pods", "published", "mighty")
+    cluster.plane.kubectl("delete", "--wait=false", "pod/mighty")
 
 
 def test_pods_keep_serving_while_the_daemonset_is_replaced(cluster):
@@ -242,7 +199,7 @@ def test_pods_keep_serving_while_the_daemonset_is_replaced(cluster):
     eventually(lambda: "ready" in cluster.plane.attempt("logs", "-n", "netiso", "ds/netiso").stdout)
     assert "restarting containerd" not in cluster.plane.kubectl("logs", "-n", "netiso", "ds/netiso")
     assert cluster.fetch("client", cluster.web) in cluster.replicas
-    cluster.machine.run("/opt/netiso/bin/netiso doctor")
+    cluster.machine.run(f"{NETISO} doctor")
 
 
 def test_deleted_pods_leave_nothing_behind(cluster):
@@ -250,5 +207,5 @@ def test_deleted_pods_leave_nothing_behind(cluster):
     cluster.plane.kubectl(
         "delete", "--wait=false", "deployment/web", "pod/client", "namespace/blue"
     )
-    eventually(lambda: not cluster.pods("web") + cluster.pods("client"))
+    eventually(lambda: not cluster.pods("web") + cluster.pods("client"), 1200)
     eventually(lambda: cluster.holdings() == cluster.at_first)
