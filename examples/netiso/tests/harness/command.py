@@ -63,7 +63,8 @@ def map_size(name):
 def holdings():
     """What pods hold on the node: cgroups, and addresses in the kernel's table."""
     cgroups = sorted(path.name for path in PARENT.iterdir() if path.is_dir())
-    return cgroups, sorted(Path("/proc/net/port_spaces").read_text().splitlines())
+    table = Path("/proc/net/port_spaces").read_text().splitlines()
+    return cgroups, sorted(line for line in table if not line.startswith("border"))
 
 
 def agent_pid():
