@@ -3,6 +3,9 @@
  * The store in the Kubernetes API. A node's record is a Lease that is named after its first range,
  * so creating it claims the ranges. The Node owns it, and it is never renewed: Kubernetes knows
  * best when a node is gone, and then collects it.
+ *
+ * A node's token can write any record into a Lease of its own. So a record counts only with the
+ * ranges of its Lease's name, and at an address that another has too, only if its Node has that.
  */
 #include <errno.h>
 #include <stdio.h>
@@ -27,6 +30,8 @@ struct kubernetes {
 	struct layout layout;
 	struct follower follower;
 	const struct store_listener *listener;
+	json_t *addresses; /* each to the name of its Lease, or to "" if several have it */
+	bool listing_failed;
 	char leases[sizeof(LEASES) + 64];
 	char node[MEMBER_MAX_NAME + 1];
 };
@@ -54,6 +59,8 @@ static const char *read_record(const json_t *lease, struct member *member)
 	const char *problem = member_from_json(record, member);
 
 	json_decref(record);
+	if (!problem && strcmp(name_of(lease), lease_name(&member->ranges[0]).text))
+		return "its ranges are not those of its name";
 	return problem;
 }
 
@@ -194,32 +201,101 @@ static int leave(struct store *store, const struct member *member)
 	return err;
 }
 
-static void report(const struct store_listener *listener, const json_t *lease)
+static void report(struct kubernetes *self, const json_t *lease)
 {
 	struct member member;
 	const char *problem = read_record(lease, &member);
 
-	listener->put(name_of(lease), problem ? NULL : &member, problem);
+	if (!problem && !layout_fits(&self->layout, &member))
+		problem = "it has another --pod-cidr or --node-prefix than this node";
+	self->listener->put(name_of(lease), problem ? NULL : &member, problem);
+}
+
+/* Returns whether another Lease has the address of @lease. */
+static bool note_address(struct kubernetes *self, const json_t *lease)
+{
+	struct address_text address;
+	struct member member;
+	const char *first;
+	bool shared;
+
+	if (read_record(lease, &member))
+		return false;
+	address = address_format(&member.ip);
+	first = json_string_value(at(self->addresses, address.text));
+	shared = first && strcmp(first, name_of(lease));
+	json_object_set_new(self->addresses, address.text,
+			    json_string(shared ? "" : name_of(lease)));
+	return shared;
+}
+
+static void forget_address(struct kubernetes *self, const json_t *lease)
+{
+	struct member member;
+
+	if (!note_address(self, lease) && !read_record(lease, &member))
+		json_object_del(self->addresses, address_format(&member.ip).text);
+}
+
+/* Returns 1 if the holder's Node has the record's address, 0 if not, or -1. */
+static int is_borne_out(struct kubernetes *self, const json_t *lease)
+{
+	const char *holder = holder_of(lease);
+	struct member member;
+	json_t *node = NULL;
+	int status, found = 0;
+
+	/* It becomes a part of a URL. */
+	if (read_record(lease, &member) || !*holder ||
+	    holder[strspn(holder, "abcdefghijklmnopqrstuvwxyz0123456789.-")])
+		return 0;
+	status = api_call(&self->api, "GET", NULL, &node, "/api/v1/nodes/%.253s", holder);
+	for_each(address, at(node, "status", "addresses"))
+		found |= !strcmp(string_at(address, "address"), address_format(&member.ip).text);
+	json_decref(node);
+	return status == API_OK || status == API_NOT_FOUND ? found : -1;
 }
 
 static void listed(struct follower *follower, const json_t *leases)
 {
-	const struct store_listener *listener = ((struct kubernetes *)follower->data)->listener;
+	struct kubernetes *self = follower->data;
+	json_t *credible = json_array();
 
-	listener->begin();
+	json_object_clear(self->addresses);
 	for_each(lease, leases)
-		report(listener, lease);
-	listener->end();
+		note_address(self, lease);
+	for_each(lease, leases) {
+		int counts = note_address(self, lease) ? is_borne_out(self, lease) : 1;
+
+		if (counts < 0) {
+			self->listing_failed = true;
+			follower->version[0] = '\0';
+			json_decref(credible);
+			return;
+		}
+		if (counts)
+			json_array_append(credible, lease);
+	}
+	self->listener->begin();
+	for_each(lease, credible)
+		report(self, lease);
+	self->listener->end();
+	json_decref(credible);
 }
 
+/* No request can be made during a watch, so a shared address is left to a new listing. */
 static void changed(struct follower *follower, const json_t *lease, bool deleted)
 {
 	struct kubernetes *self = follower->data;
 
-	if (deleted)
+	if (deleted) {
+		forget_address(self, lease);
 		self->listener->remove(name_of(lease), true);
-	else
-		report(self->listener, lease);
+	} else if (note_address(self, lease)) {
+		follower->version[0] = '\0';
+	} else {
+		report(self, lease);
+	}
 }
 
 static void caught_up(struct follower *follower)
@@ -227,7 +303,7 @@ static void caught_up(struct follower *follower)
 	struct kubernetes *self = follower->data;
 
 	self->listener->current();
-	follower->stop = self->store.interrupted;
+	follower->stop = self->store.interrupted || !follower->version[0];
 }
 
 static int follow(struct store *store, const struct store_listener *listener, int seconds)
@@ -236,7 +312,8 @@ static int follow(struct store *store, const struct store_listener *listener, in
 
 	self->listener = listener;
 	if (!self->follower.version[0]) {
-		if (api_follow(&self->api, &self->follower, 0))
+		self->listing_failed = false;
+		if (api_follow(&self->api, &self->follower, 0) || self->listing_failed)
 			return api_failed(self);
 		listener->current();
 	}
@@ -249,7 +326,10 @@ static int follow(struct store *store, const struct store_listener *listener, in
 
 static void close_store(struct store *store)
 {
-	api_close(&((struct kubernetes *)store)->api);
+	struct kubernetes *self = (struct kubernetes *)store;
+
+	api_close(&self->api);
+	json_decref(self->addresses);
 	free(store);
 }
 
@@ -282,8 +362,9 @@ struct store *kubernetes_store_open(const json_t *options)
 	}
 	self->store.ops = &ops;
 	self->store.removals_are_final = true;
+	self->addresses = json_object();
 	if (!configure(self, options))
 		return &self->store;
-	free(self);
+	close_store(&self->store);
 	return NULL;
 }

@@ -72,6 +72,32 @@ def test_a_follower_hears_of_nodes_that_come_leave_and_are_deleted(plane, store,
             follower.kill()
 
 
+def test_a_node_cannot_take_anothers_place_with_a_lease_of_its_own(plane, store, nodes):
+    victim, liar = nodes[:2]
+    status = json.dumps({"status": {"addresses": [{"type": "InternalIP", "address": "192.0.2.1"}]}})
+    plane.kubectl("patch", "node", victim, "--subresource=status", "-p", status)
+    answer(store(victim, "192.0.2.1", "join"))
+    [lease] = plane.get("leases", "-n", "netiso")["items"]
+    true = "put 10-246-1-0-24 192.0.2.1"
+    with store(victim, "192.0.2.1", "follow") as follower:
+        try:
+            heard = (line.strip() for line in follower.stdout)
+            assert [next(heard) for _ in range(3)] == ["begin", true, "end"]
+            metadata = {key: lease["metadata"][key] for key in ("labels", "annotations")}
+            spec = {"holderIdentity": liar}
+            copy = thing(lease["apiVersion"], "Lease", "copy", "netiso", spec=spec, **metadata)
+            as_liar = "--token", plane.token_of(liar)
+            plane.kubectl(*as_liar, "create", "--validate=false", "-f", "-", input=json.dumps(copy))
+            assert next(heard) == "put copy its ranges are not those of its name"
+            plane.kubectl(*as_liar, "delete", "lease", "-n", "netiso", "copy")
+            assert next(heard) == "remove copy"
+            # Free ranges, at the other's address.
+            answer(store(liar, "192.0.2.1", "join", "10.246.0.0/24"))
+            assert [next(heard) for _ in range(3)] == ["begin", true, "end"]
+        finally:
+            follower.kill()
+
+
 def test_a_refusal_by_the_api_is_passed_on(store):
     assert "HTTP 401" in answer(store("stranger", "192.0.2.1", "join", token="wrong"))
 
