@@ -14,9 +14,14 @@ ATTEMPTS = 4
 
 
 def results(place, names, report):
-    status, text = place.output(*RUNNER, str(report), *names)
+    """A test that hangs ends the runner, which then goes on from the next."""
+    report.write_text("")
+    for _ in range(ATTEMPTS):
+        status, text = place.output(*RUNNER, str(report), *names)
+        if "Timeout (" not in text:
+            break
     assert status == 0, text
-    return json.loads(report.read_text())
+    return dict(map(json.loads, report.read_text().splitlines()))
 
 
 @pytest.fixture
