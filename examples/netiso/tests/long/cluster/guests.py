@@ -29,12 +29,12 @@ SETTINGS = """
 """
 
 
-def eventually(look, expected=None):
+def eventually(look, expected=None, pause=1):
     """Waits until `look` returns `expected`, or with none, anything true."""
     deadline = time.monotonic() + PATIENCE
     while (seen := look()) != expected if expected else not (seen := look()):
         assert time.monotonic() < deadline, f"timed out on {seen}"
-        time.sleep(1)
+        time.sleep(pause)
 
 
 def spawn_on_port(name, command):

@@ -3,6 +3,7 @@
 
 import json
 import signal
+import time
 from concurrent.futures import ThreadPoolExecutor
 from socket import AF_INET, AF_INET6, SOCK_DGRAM
 
@@ -10,9 +11,10 @@ import pytest
 from conversations import converse, tenants
 from guests import NODES, Distant, eventually
 
+LEASE_SECONDS = 15
 HOST = """
     ip -brief link; ip -brief address; ip route show table all
-    ls /sys/fs/bpf /run; cat /proc/net/port_spaces
+    ls /sys/fs/bpf /run; cat /proc/net/port_spaces 2>/dev/null || true
 """
 
 
@@ -118,7 +120,6 @@ def crowd(cluster):
     """The records of 5,000 nodes that would be on the link, in a cluster with room for 8,192."""
     cluster.join("--pod-cidr=10.32.0.0/11", "--pod-cidr=fd00:10:244::/64")
     cluster.both(lambda node: node.shell("ip route add 198.18.0.0/15 dev eth0"))
-    print("slabs and agent before, KiB:", memory(cluster.one))
     puts = []
     for index in range(1000, 6000):
         high, low = divmod(index, 256)
@@ -134,19 +135,20 @@ def crowd(cluster):
     cluster.both(lambda node: node.shell("ip route delete 198.18.0.0/15"))
 
 
-def memory(node):
-    """In KiB: the kernel's slabs, and the agent's own."""
-    slabs = node.shell("awk '/^SUnreclaim/ { print $2 }' /proc/meminfo")
-    agent = node.shell("awk '/^RssAnon/ { print $2 }' /proc/$(busybox pidof netisod)/status; true")
-    return int(slabs), int(agent)
-
-
 def test_among_five_thousand_nodes_only_those_that_talk_have_a_session(cluster, crowd, port):
     one, two = cluster.nodes
-    routes = "ip route show proto 110 | wc -l"
-    cluster.both(lambda node: eventually(lambda: int(node.shell(routes)), 2 * 5001 + 1))
-    print("slabs and agent after, KiB:", memory(one))
-    one.change()
+
+    def await_routes(node):
+        """Records arrive in order, and each wait is for a tenth of them."""
+        for index in range(1499, 6000, 500):
+            route = "ip", "route", "get", f"10.{32 + index // 256}.{index % 256}.2"
+            eventually(lambda route=route: " dev eth0 " in node.attempt(*route)[1], pause=3)
+
+    cluster.both(await_routes)
+    assert int(one.shell("ip route show proto 110 | wc -l")) == 2 * 5001 + 1
+    # The two had a session while they were alone.
+    with cluster.losing(lambda _: True):
+        time.sleep(LEASE_SECONDS + 5)
     assert one.shell("netiso nodes | grep -c known") == "5001\n"
 
     def pod(node):
