@@ -10,7 +10,7 @@
  * the cluster's. Joining replaces them with the node's own, and rejoining checks and drops them.
  */
 int cluster_join(struct state *wanted);
-int cluster_rejoin(int state_fd, struct state *wanted);
+int cluster_rejoin(struct state *wanted);
 
 /* The MTU between pods on different nodes, or 0. */
 unsigned int cluster_pod_mtu(void);
@@ -18,7 +18,10 @@ unsigned int cluster_pod_mtu(void);
 /* Fills in the whole cluster's ranges. One that it lacks has no bits. */
 void cluster_ranges(struct netiso_range ranges[2]);
 
-/* Then this, once the node's ranges are local and the core's programs are pinned. */
+/* After rejoining, and all checks: if the reserved ports change, this stops the agent and tells peers. */
+int cluster_give_up_ports(int state_fd);
+
+/* Then this, once the node's ranges are local and the core's and the edge's programs are pinned. */
 int cluster_set_up(const struct state *state);
 
 /*

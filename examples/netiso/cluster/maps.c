@@ -15,7 +15,8 @@ static const char *const paths[MAP_COUNT] = {
 	[MAP_OWNERS] = CLUSTER_PINS "/owners",	     [MAP_SESSIONS] = CLUSTER_PINS "/sessions",
 	[MAP_OUTBOUND] = CLUSTER_PINS "/outbound",   [MAP_INBOUND] = CLUSTER_PINS "/inbound",
 	[MAP_LISTENERS] = CLUSTER_PINS "/listeners", [MAP_WISHES] = CLUSTER_PINS "/wishes",
-	[MAP_PODS] = PIN_PATH "/maps/pods",	     [MAP_COUNTERS] = PIN_PATH "/maps/counters",
+	[MAP_DISMISSED] = CLUSTER_PINS "/dismissed", [MAP_PODS] = PIN_PATH "/maps/pods",
+	[MAP_COUNTERS] = PIN_PATH "/maps/counters",
 };
 
 static int descriptors[MAP_COUNT];

@@ -20,6 +20,7 @@ enum cluster_map {
 	MAP_INBOUND,
 	MAP_LISTENERS,
 	MAP_WISHES,
+	MAP_DISMISSED,
 	MAP_PODS, /* these two are the core's */
 	MAP_COUNTERS,
 	MAP_COUNT,

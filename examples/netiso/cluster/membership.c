@@ -102,11 +102,11 @@ int cluster_join(struct state *wanted)
 }
 
 /* The agent publishes what has changed, so a node can be upgraded while its store is away. */
-int cluster_rejoin(int state_fd, struct state *wanted)
+int cluster_rejoin(struct state *wanted)
 {
 	struct netiso_range whole[MEMBER_MAX_RANGES] = {};
 	int found = settings_load(&planned);
-	struct settings before = planned;
+	struct member before = planned.self;
 	struct store *store;
 
 	if (!found && if_nametoindex(TUNNEL_NAME))
@@ -125,9 +125,15 @@ int cluster_rejoin(int state_fd, struct state *wanted)
 	if (!store)
 		return -1;
 	store->ops->close(store);
-	if (ports_check_added(&planned.self, &before.self))
-		return -1;
-	if (before.self.transport == TRANSPORT_VXLAN ||
+	return ports_check_added(&planned.self, &before);
+}
+
+int cluster_give_up_ports(int state_fd)
+{
+	struct settings before;
+
+	if (!planned.store || settings_load(&before) <= 0 ||
+	    before.self.transport == TRANSPORT_VXLAN ||
 	    settings_share_channels(&planned, &before.self))
 		return 0;
 	if (agent_stop(state_fd))

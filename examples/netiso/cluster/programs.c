@@ -15,6 +15,7 @@
 #include "cluster/devices.h"
 #include "cluster/maps.h"
 #include "command/fail.h"
+#include "edge/control.h"
 #include "edge/links.h"
 #include "node/network.h"
 #include "pod/address.h"
@@ -76,20 +77,25 @@ static void describe(const struct settings *settings, int tunnel, struct cluster
 	index_ranges(node->own, self->ranges, self->range_count);
 }
 
+static const char *folder_of(const struct cluster_bpf *skeleton, const struct bpf_map *map)
+{
+	if (map == skeleton->maps.realms || map == skeleton->maps.tenants ||
+	    map == skeleton->maps.counterparts)
+		return PIN_PATH "/maps";
+	return map == skeleton->maps.exempt ? EDGE_PINS "/maps" : CLUSTER_PINS;
+}
+
 static int load(struct cluster_bpf *skeleton)
 {
 	struct bpf_map *map;
 
 	bpf_object__for_each_map(map, skeleton->obj) {
-		bool cores = map == skeleton->maps.realms || map == skeleton->maps.tenants ||
-			     map == skeleton->maps.counterparts;
 		char path[PATH_MAX];
 
 		/* What CPUs remember holds only for the programs that learnt it. */
 		if (bpf_map__is_internal(map) || bpf_map__type(map) == BPF_MAP_TYPE_PERCPU_ARRAY)
 			continue;
-		snprintf(path, sizeof(path), "%s/%s", cores ? PIN_PATH "/maps" : CLUSTER_PINS,
-			 bpf_map__name(map));
+		snprintf(path, sizeof(path), "%s/%s", folder_of(skeleton, map), bpf_map__name(map));
 		if (bpf_map__set_pin_path(map, path))
 			return -1;
 	}

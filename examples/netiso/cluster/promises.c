@@ -53,6 +53,20 @@ void promises_release(const struct in6_addr *peer)
 	stop_channels(peer, true);
 }
 
+void promises_dismiss(const struct in6_addr *peer)
+{
+	struct cluster_promise promise;
+	__u64 until = 0;
+
+	stop_channels(peer, false);
+	for (__u32 slot = 1; promise_read(slot, &promise); slot++) {
+		if (IN6_ARE_ADDR_EQUAL(&promise.peer, peer) && peer_receives(&promise))
+			until = cluster_now() + LEASE_NS + CLUSTER_LINGER_NS + SECOND;
+	}
+	if (until)
+		bpf_map_update_elem(map_fd(MAP_DISMISSED), peer, &until, BPF_ANY);
+}
+
 static bool becomes(int fd, short event, int milliseconds)
 {
 	struct pollfd one = { .fd = fd, .events = event };

@@ -16,6 +16,9 @@ bool promise_binds(const struct cluster_promise *promise);
 /* Stops all channels with @peer, and expects the same of it. */
 void promises_release(const struct in6_addr *peer);
 
+/* Stops all channels with @peer, which has not been told. Its ports stay guarded while it receives. */
+void promises_dismiss(const struct in6_addr *peer);
+
 /*
  * For a node that is about to stop guarding its reserved ports, and whose agent has ended. Returns
  * once no peer receives from them: at once if all confirm that, and otherwise when time has run out.

@@ -58,7 +58,7 @@ void sessions_end(struct peer *peer)
 void sessions_forget(struct peer *peer)
 {
 	sessions_end(peer);
-	promises_release(&peer->ip);
+	promises_dismiss(&peer->ip);
 }
 
 /* The last agent's channels would come to life in a slot that got a new deadline. */

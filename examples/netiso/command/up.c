@@ -57,7 +57,7 @@ static int upgrade(int state_fd, struct state *state, struct state *wanted)
 {
 	if (state->netns_cookie != wanted->netns_cookie)
 		return fail("already up, in another network namespace");
-	if (cluster_rejoin(state_fd, wanted))
+	if (cluster_rejoin(wanted))
 		return -1;
 	for (__u32 i = 0; i < wanted->range_count; i++) {
 		if (wanted->range_count != state->range_count ||
@@ -78,9 +78,9 @@ static int upgrade(int state_fd, struct state *state, struct state *wanted)
 		if (network_add(&state->ranges[i]))
 			return -1;
 	}
-	if (loopback_set_up(state_fd, state) || cluster_set_up(state))
+	if (loopback_set_up(state_fd, state) || backing_route(state) || edge_install(state))
 		return -1;
-	return backing_route(state) ?: edge_install(state) ?: agent_stop(state_fd);
+	return cluster_give_up_ports(state_fd) ?: cluster_set_up(state) ?: agent_stop(state_fd);
 }
 
 static int start_afresh(int state_fd, struct state *wanted)

@@ -63,9 +63,7 @@ int node_set_up(int state_fd, const struct state *state)
 	}
 	if (backing_set_up(state_fd, &done, state) || loopback_set_up(state_fd, &done))
 		return -1;
-	if (cluster_set_up(state))
-		return -1;
-	if (edge_install(&done))
+	if (edge_install(&done) || cluster_set_up(state))
 		return -1;
 	done.ready = true;
 	return state_write(state_fd, &done);

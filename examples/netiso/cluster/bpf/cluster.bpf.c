@@ -46,13 +46,14 @@ static __always_inline bool is_forged(struct __sk_buff *skb, struct packet *pack
 	    !(packet->tuple.dport == bpf_htons(CLUSTER_PORT) &&
 	      (from_pod || packet->protocol == IPPROTO_UDP)))
 		return false;
-	return bpf_map_lookup_elem(&peers, &packet->ip.dst);
+	return may_have_channels(&packet->ip.dst);
 }
 
 __noinline int leave_slowly(struct __sk_buff *skb, bool on_underlay)
 {
 	struct cluster_owner *owner;
 	struct packet packet = {};
+	int source;
 
 	if (packet_parse(skb, &packet))
 		return on_underlay ? VERDICT_NEXT : VERDICT_DROP;
@@ -61,11 +62,17 @@ __noinline int leave_slowly(struct __sk_buff *skb, bool on_underlay)
 	owner = owner_of(&packet.ip.dst);
 	if (!owner)
 		return on_underlay && !kernel_skb(skb)->port_space ? VERDICT_NEXT : VERDICT_DROP;
+	source = judge_source(skb, holds(self.own, &packet.ip.src, packet.is4));
+	if (source == SOURCE_FORGED)
+		return VERDICT_DROP;
+	if (!holds(self.whole, &packet.ip.src, packet.is4))
+		await_answer(&packet);
 	if (is_gateway(&packet.ip.dst, packet.is4) && address_host(skb, &packet.ip.src))
 		return VERDICT_DROP;
-	if (on_underlay && owner->flags & OWNER_DIRECT && !sender_realm(skb))
+	if (on_underlay && owner->flags & OWNER_DIRECT && !sender_realm(skb) &&
+	    source == SOURCE_TRUE)
 		return route_plainly(skb);
-	if (encapsulate(skb, &packet, owner))
+	if (encapsulate(skb, &packet, owner, source == SOURCE_DISGUISED))
 		return VERDICT_DROP;
 	return on_underlay ? (int)bpf_redirect(self.tunnel, 0) : VERDICT_PASS;
 }
@@ -83,6 +90,9 @@ static __always_inline int leave_as(struct __sk_buff *skb, bool is4, bool on_und
 			return VERDICT_NEXT;
 		return leave_slowly(skb, on_underlay);
 	}
+	if (!is_plainly_a_pods(skb, &plain.src, is4) &&
+	    (!holds(self.own, &plain.src, is4) || judge_source(skb, true) != SOURCE_TRUE))
+		return leave_slowly(skb, on_underlay);
 	if (self.direct && on_underlay && !sender_realm(skb)) {
 		owner = owner_of(&plain.dst);
 		if (owner && owner->flags & OWNER_DIRECT)
@@ -109,16 +119,16 @@ __noinline int arrive_slowly(struct __sk_buff *skb)
 
 	if (packet_parse(skb, &packet))
 		return VERDICT_NEXT;
+	if (holds(self.own, &packet.ip.src, packet.is4))
+		return VERDICT_DROP;
 	if (holds(self.whole, &packet.ip.src, packet.is4)) {
 		if (self.direct && holds(self.own, &packet.ip.dst, packet.is4))
 			return deliver_by_default(skb, &packet.ip.src, &packet.ip.dst, packet.is4);
-		/* Nobody may pose as a pod to a pod of netiso's. */
-		return bpf_skb_port_space_owner(skb, &packet.ip.dst, 0) ? VERDICT_DROP :
-									  VERDICT_NEXT;
+		return may_bypass(skb, &packet) ? VERDICT_NEXT : VERDICT_DROP;
 	}
 	/* What a lost channel still carries is a pod's, and not for the host's sockets. */
 	if (has_ports(&packet) && is_channels(packet.tuple.sport, packet.tuple.dport) &&
-	    bpf_map_lookup_elem(&peers, &packet.ip.src))
+	    may_have_channels(&packet.ip.src))
 		return VERDICT_DROP;
 	return VERDICT_NEXT;
 }
@@ -135,7 +145,8 @@ static __always_inline int arrive_as(struct __sk_buff *skb, bool is4)
 			return arrive_slowly(skb);
 	}
 	if (holds(self.whole, &plain.src, is4)) {
-		if (self.direct && holds(self.own, &plain.dst, is4) && !is_gateway(&plain.src, is4))
+		if (self.direct && holds(self.own, &plain.dst, is4) &&
+		    !is_gateway(&plain.src, is4) && !holds(self.own, &plain.src, is4))
 			return deliver(skb, 0);
 		return arrive_slowly(skb);
 	}

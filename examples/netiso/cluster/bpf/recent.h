@@ -11,6 +11,7 @@
 #define NETISO_CLUSTER_BPF_RECENT_H
 
 #include "channels.h"
+#include "sources.h"
 #include <bpf/bpf_core_read.h>
 
 #define RECENT_BITS 9
@@ -209,9 +210,13 @@ __noinline int compress_again(struct __sk_buff *skb)
 	__u32 realm = sender_realm(skb), state = checksum_state(skb), place, size;
 	const struct stretch *old = stretch_of(skb);
 	struct recent *recent;
+	struct in6_addr source;
 	struct stretch new;
 
 	if (!old || state == CHECKSUM_COMPLETE || (self.direct && !realm))
+		return VERDICT_NEXT;
+	source = ip_from4(old->ends.src);
+	if (!is_plainly_a_pods(skb, &source, true))
 		return VERDICT_NEXT;
 	place = place_of(&old->ends, realm);
 	recent = bpf_map_lookup_elem(&recently_sent, &place);

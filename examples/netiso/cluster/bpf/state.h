@@ -33,6 +33,9 @@ TABLE(outbound, HASH, BPF_F_NO_PREALLOC, CLUSTER_MAX_CHANNELS, struct cluster_fl
 TABLE(inbound, HASH, BPF_F_NO_PREALLOC, CLUSTER_MAX_CHANNELS, struct cluster_label,
       struct cluster_channel);
 
+/* Until when a node that is a peer no more may still receive on channels. It never fills. */
+TABLE(dismissed, LRU_HASH, 0, 2 * CLUSTER_MAX_SESSIONS, struct in6_addr, __u64);
+
 /* These three hold only hints: losing an entry delays a channel, or an ICMP error. */
 TABLE(wished, LRU_HASH, 0, 4096, struct cluster_flow, __u64);
 TABLE(listeners, LRU_HASH, 0, CLUSTER_MAX_LISTENERS, struct cluster_listener, __u8);
@@ -76,6 +79,16 @@ static __always_inline struct cluster_owner *owner_of(const struct in6_addr *ip)
 	struct cluster_prefix prefix = { .bits = 128, .ip = *ip };
 
 	return bpf_map_lookup_elem(&owners, &prefix);
+}
+
+static __always_inline bool may_have_channels(const struct in6_addr *node)
+{
+	__u64 *until;
+
+	if (bpf_map_lookup_elem(&peers, node))
+		return true;
+	until = bpf_map_lookup_elem(&dismissed, node);
+	return until && bpf_ktime_get_coarse_ns() <= *until;
 }
 
 static __always_inline bool same_tenant(const struct netiso_tenant_id *a,

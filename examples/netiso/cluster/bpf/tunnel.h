@@ -12,6 +12,7 @@
 #include "hosts.h"
 
 #define TUNNEL_VNI CLUSTER_FORMAT
+#define VNI_DISGUISED 0x800000 /* whatever the source says, a pod of the default tenant sent it */
 #define TUNNEL_TTL 64
 #define WISH_INTERVAL_NS 1000000000
 
@@ -57,7 +58,7 @@ static __always_inline struct netiso_tenant_id veil(const struct netiso_tenant_i
 
 /* Readies a packet for the tunnel's device. Returns 0, or an error after which it is dropped. */
 __noinline int encapsulate(struct __sk_buff *skb, struct packet *packet,
-			   struct cluster_owner *owner)
+			   struct cluster_owner *owner, bool disguised)
 {
 	struct bpf_tunnel_key key = { .tunnel_id = TUNNEL_VNI, .tunnel_ttl = TUNNEL_TTL };
 	struct cluster_wish wanted = {};
@@ -66,7 +67,9 @@ __noinline int encapsulate(struct __sk_buff *skb, struct packet *packet,
 	if (!packet || !owner || !tenant_of(sender_realm(skb), &wanted.flow.tenant))
 		return -EINVAL;
 	wanted.peer = owner->ip;
-	if (owner->flags & OWNER_CHANNELS)
+	if (disguised)
+		key.tunnel_id |= VNI_DISGUISED;
+	else if (owner->flags & OWNER_CHANNELS)
 		wish(packet, &wanted, false);
 
 	if (node_is4()) {
@@ -97,9 +100,9 @@ __noinline int decapsulate(struct __sk_buff *skb)
 	struct packet packet = {};
 
 	if (bpf_skb_get_tunnel_key(skb, &key, sizeof(key), node_is4() ? 0 : BPF_F_TUNINFO_IPV6) ||
-	    key.tunnel_id != TUNNEL_VNI || bpf_skb_load_bytes(skb, 0, &veiled, sizeof(veiled)) ||
-	    packet_parse(skb, &packet) || !holds(self.own, &packet.ip.dst, packet.is4) ||
-	    bpf_skb_change_type(skb, PACKET_HOST))
+	    (key.tunnel_id & ~VNI_DISGUISED) != TUNNEL_VNI ||
+	    bpf_skb_load_bytes(skb, 0, &veiled, sizeof(veiled)) || packet_parse(skb, &packet) ||
+	    !holds(self.own, &packet.ip.dst, packet.is4) || bpf_skb_change_type(skb, PACKET_HOST))
 		return VERDICT_DROP;
 	if (node_is4())
 		wanted.peer = ip_from4(bpf_htonl(key.remote_ipv4));
@@ -110,12 +113,16 @@ __noinline int decapsulate(struct __sk_buff *skb)
 	if (!holds(self.whole, &packet.ip.src, packet.is4)) {
 		if (!is_default(&wanted.flow.tenant) || !bpf_map_lookup_elem(&peers, &wanted.peer))
 			return VERDICT_DROP;
+		if (key.tunnel_id & VNI_DISGUISED)
+			return counterpart_of(&packet.ip.dst, 0) ? deliver(skb, 0) : VERDICT_NEXT;
 		return self.forwards || ip_equal(&packet.ip.src, &wanted.peer) ? VERDICT_NEXT :
 										 VERDICT_DROP;
 	}
 	owner = owner_of(&packet.ip.src);
 	if (!owner || !ip_equal(&owner->ip, &wanted.peer))
 		return VERDICT_DROP;
+	if (key.tunnel_id & VNI_DISGUISED)
+		return is_default(&wanted.flow.tenant) ? deliver(skb, 0) : VERDICT_DROP;
 	if (owner->flags & OWNER_CHANNELS)
 		wish(&packet, &wanted, true);
 	if (!is_default(&wanted.flow.tenant))

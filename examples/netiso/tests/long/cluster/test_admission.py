@@ -11,7 +11,7 @@ from socket import AF_INET, SOCK_DGRAM, SOCK_STREAM
 
 import pytest
 from conversations import converse, tenants
-from guests import Distant
+from guests import Distant, eventually
 from harness.traffic import ANY, families, kinds
 
 from lib.lab.link import CLUSTER_PORT
@@ -176,6 +176,37 @@ def test_a_stranger_cannot_pose_as_a_pod_at_a_published_port(cluster, pairs, por
             arrive(cluster, source, two.ip, (40000, port), source.encode())
         assert ear.recv(99) == STRANGER.encode()
     two.shell("echo 0 >/proc/sys/net/ipv4/conf/eth0/rp_filter")
+
+
+def test_a_stranger_cannot_pose_as_a_pod_through_the_hosts_nat(cluster, pairs, port):
+    two = cluster.two
+    client, server = pairs["default"]
+    rule = f"udp dport {port} dnat to {server.addresses[AF_INET]}"
+    chain = f"chain early {{ type nat hook prerouting priority -100; {rule}; }}"
+    two.run("nft", f"table ip host {{ {chain}; }}")
+    ear = server.server(AF_INET, SOCK_DGRAM, ("", port))
+    for destination in two.ip, "10.96.0.10":
+        arrive(cluster, client.addresses[AF_INET], destination, (40000, port), b"posing")
+    arrive(cluster, STRANGER, "10.96.0.10", (40000, port), b"control")
+    assert ear.recv(99) == b"control"
+    two.run("nft", "delete table ip host")
+
+
+def test_pods_cannot_send_on_the_channels_of_a_node_that_was_expelled(cluster, pairs, port):
+    one, two = cluster.nodes
+    _, label = open_channel(cluster, pairs["red"], port)
+    control = two.host.server(AF_INET, SOCK_DGRAM, ("", port))
+    sock = pairs["default"][0].socket(AF_INET, SOCK_DGRAM)
+    record = cluster.record(two)
+    cluster.put(record | {"left": True})
+    eventually(lambda: not one.peer())
+    with cluster.wire.capture() as packets:
+        sock.sendto(b"not allowed", (two.ip, label))
+        sock.sendto(b"control", (two.ip, port))
+        assert control.recv(99) == b"control"
+    assert not any(b"not allowed" in packet.frame for packet in packets)
+    cluster.put(record)
+    one.await_peer(state="connected")
 
 
 class TestWhenANodeStopsGuardingItsPorts:

@@ -1,13 +1,15 @@
 # SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 """Callers on another node that are no pods of netiso's, where no two tenants' addresses overlap."""
 
-from socket import AF_INET, AF_INET6, SOCK_DGRAM
+from socket import AF_INET, AF_INET6, IPPROTO_IPV6, SOCK_DGRAM
 
 import pytest
 from conversations import converse
 from guests import Distant
 from harness.traffic import ANY, deliver, families, kinds, refusal
 
+IPV6_FREEBIND = 78
+MASQUERADED = 999  # calls to this port are, whoever makes them
 ROUTER = """
     echo 1 >/proc/sys/net/ipv4/ip_forward; echo 1 >/proc/sys/net/ipv6/conf/all/forwarding
     ip link add box type veth peer name eth0 netns {pid}
@@ -18,7 +20,11 @@ ROUTER = """
         ip address add 172.17.0.2/24 dev eth0; ip address add fd00:17::2/64 dev eth0 nodad
         ip route add default via 172.17.0.1; ip route add default via fd00:17::1'
     nft 'table inet box {{
-        chain out {{ type nat hook postrouting priority 100; iifname box masquerade; }}
+        chain out {{
+            type nat hook postrouting priority 100
+            ip saddr 172.17.0.2 masquerade; ip6 saddr fd00:17::2 masquerade
+            udp dport {masqueraded} masquerade
+        }}
     }}'
 """
 NO_ROUTER = """
@@ -39,7 +45,7 @@ def servers(cluster):
 def container(cluster):
     """A namespace behind masquerade, as a container engine makes it."""
     with Distant(cluster.one, "box", ["unshare", "--net"], ("172.17.0.2", "fd00:17::2")) as box:
-        cluster.one.shell(ROUTER.format(pid=box.pid))
+        cluster.one.shell(ROUTER.format(pid=box.pid, masqueraded=MASQUERADED))
         yield box
         cluster.one.shell(NO_ROUTER)
 
@@ -111,6 +117,35 @@ def test_a_pod_of_the_default_tenant_reaches_no_other_tenant(stranger, servers, 
     address = servers["red"].addresses[family], port
     assert refusal(stranger, family, kind, address) == "EHOSTUNREACH"
     assert not ear.has_input()
+
+
+@families
+def test_masquerade_does_not_make_a_pod_the_host(container, stranger, servers, family):
+    ears = {
+        name: pod.server(family, SOCK_DGRAM, (ANY[family], MASQUERADED))
+        for name, pod in servers.items()
+    }
+    sock = stranger.socket(family, SOCK_DGRAM)
+    for name in "red", "default":
+        sock.sendto(b"x", (servers[name].addresses[family], MASQUERADED))
+    text, sender = ears["default"].recvfrom(1)
+    assert (text, sender[0] == stranger.addresses[family]) == (b"x", False)
+    assert not ears["red"].has_input()
+    for pod in servers.values():
+        pod.close_sockets()
+
+
+def test_a_node_forwards_nothing_that_claims_an_address_of_its_range(
+    cluster, container, server, port
+):
+    """In IPv4, Linux drops it."""
+    ear = server.server(AF_INET6, SOCK_DGRAM, ("::", port))
+    for source in cluster.one.address(1)[1], cluster.one.address(30)[1], "fd00:17::2":
+        sock = container.socket(AF_INET6, SOCK_DGRAM)
+        sock.setsockopt(IPPROTO_IPV6, IPV6_FREEBIND, 1)
+        assert sock.bind((source, 0)) is None
+        assert sock.sendto(source.encode(), (server.addresses[AF_INET6], port)) == len(source)
+    assert ear.recv(99) == b"fd00:17::2"
 
 
 def test_a_datagram_in_fragments_crosses_both_ways(cluster, server, port):

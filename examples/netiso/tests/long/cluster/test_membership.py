@@ -69,6 +69,8 @@ def test_a_running_node_keeps_its_address_and_ranges(cluster):
     cluster.one.host.server(AF_INET, SOCK_DGRAM, ("", 20001))
     assert "port 20001 is in use" in cluster.one.refusal("up", "--fast-ports=20000-20009")
     cluster.one.host.close_sockets()
+    cluster.one.refusal("up", "--fast-ports=21000-21009", "--backing-cidr=10.99.0.0/16")
+    assert "not running" not in cluster.one.run("netiso", "nodes")
 
 
 def test_a_newcomer_takes_no_ranges_that_an_emptied_etcd_has_lost(cluster):
