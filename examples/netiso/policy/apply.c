@@ -115,8 +115,13 @@ static int compile_for(const struct application *job, const struct target *targe
 	err = err ?: site_follow_links(&site, &policy, job->former);
 	err = err ?: find_resolvers(job, target, &site, &policy);
 	if (!err) {
+		struct table_header *header;
+
 		policy_compile(&policy, compiled);
-		compiled->pages[0].header.applied = now.tv_sec * 1000000000ULL + now.tv_nsec;
+		header = &compiled->pages[0].header;
+		header->applied = now.tv_sec * 1000000000ULL + now.tv_nsec;
+		header->range_count = site.state->range_count;
+		memcpy(header->ranges, site.state->ranges, sizeof(header->ranges));
 	}
 	policy_free(&policy);
 	return err;

@@ -25,6 +25,7 @@ static const struct hook {
 	{ "policy_socket", BPF_CGROUP_SYSCALL_SOCKET, 0 },
 	{ "policy_bind", BPF_CGROUP_SYSCALL_BIND_EXIT, 0 },
 	{ "policy_listen", BPF_CGROUP_SYSCALL_LISTEN, 0 },
+	{ "policy_accept", BPF_CGROUP_SOCK_OPS, POLICY_HAS_PROGRAMS },
 	{ "policy_send", BPF_CGROUP_SYSCALL_SENDMSG, POLICY_HAS_PROGRAMS },
 	{ "policy_connect4", BPF_CGROUP_INET4_CONNECT, 0 },
 	{ "policy_connect6", BPF_CGROUP_INET6_CONNECT, 0 },

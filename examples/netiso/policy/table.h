@@ -13,6 +13,7 @@
 #define NETISO_POLICY_TABLE_H
 
 #include "policy/vocabulary.h"
+#include "records.h"
 
 #define PAGE_WORDS 256
 #define PAGE_KEYS 128
@@ -38,6 +39,8 @@ struct table_header {
 	__u32 min_ttl;
 	__u32 resolver_count;
 	struct in6_addr resolvers[POLICY_MAX_RESOLVERS];
+	__u32 range_count;
+	struct netiso_range ranges[NETISO_MAX_RANGES]; /* the node's */
 };
 
 union page {
@@ -45,6 +48,8 @@ union page {
 	struct point points[PAGE_KEYS];
 	__u64 words[PAGE_WORDS];
 };
+
+_Static_assert(sizeof(union page) == PAGE_WORDS * sizeof(__u64), "the header must fit a page");
 
 #define PREFIX_BYTES 256
 

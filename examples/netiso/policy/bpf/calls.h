@@ -3,13 +3,20 @@
 #ifndef NETISO_POLICY_BPF_CALLS_H
 #define NETISO_POLICY_BPF_CALLS_H
 
-#include "policy/bpf/rules.h"
+#include "policy/bpf/nat.h"
+
+enum origin {
+	ORIGIN_CONNECT,
+	ORIGIN_LISTEN, /* a connection keeps this if it is older than the first rule with a program */
+	ORIGIN_ACCEPT,
+};
 
 /* Who a connection was allowed to, under a policy that names programs. */
 struct caller {
 	struct point program;
 	__u64 execution; /* the last that was found to be that program */
-	__u64 inbound; /* a listener has this, and passes it on to what it accepts */
+	__u32 origin;
+	struct party party; /* that an accepted connection came from */
 };
 
 struct {
@@ -48,7 +55,7 @@ static __always_inline int judge_connect(struct bpf_sock_addr *ctx, struct in6_a
 	if (!pod || !is_on_node(pod, call->sk) || is_own(pod, &ends.peer))
 		return true;
 	edition = edition_of(pod);
-	if (edition & (POLICY_HAS_NAMES | POLICY_ALERTS) && is_resolver(pod, edition, &ends))
+	if (edition & (POLICY_HAS_NAMES | POLICY_ALERTS) && resolver_at(pod, edition, &ends))
 		return true;
 	if (!judge_egress(pod, edition, &ends))
 		return false;
@@ -80,6 +87,30 @@ int policy_connect6(struct bpf_sock_addr *ctx)
 	return judge_connect(ctx, peer);
 }
 
+/* A connection starts with its listener's record. Only its packets tell who is behind its peer. */
+SEC("sockops")
+int policy_accept(struct bpf_sock_ops *ctx)
+{
+	const struct bpf_sock_ops_kern *event;
+	struct syscallbpf_inet peer;
+	struct caller *caller;
+	struct bpf_sock *sk;
+
+	if (ctx->op != BPF_SOCK_OPS_PASSIVE_ESTABLISHED_CB)
+		return true;
+	sk = ctx->sk;
+	if (!sk)
+		return true;
+	caller = bpf_sk_storage_get(&callers, sk, NULL, 0);
+	if (!caller || caller->origin != ORIGIN_LISTEN || syscallbpf_inet_peer(sk, &peer))
+		return true;
+	event = bpf_cast_to_kern_ctx(ctx);
+	__builtin_memcpy(&caller->party.ip, &peer.ip, sizeof(caller->party.ip));
+	unmask(record_at(event->sk->sk_cgrp_data.cgroup), tag_of(event->skb), &caller->party);
+	caller->origin = ORIGIN_ACCEPT;
+	return true;
+}
+
 /* Whether the peer of @ends could have connected, had the caller been listening. */
 __noinline int judge_heir(struct governed *pod, __u64 edition, const struct ends *ends)
 {
@@ -106,7 +137,7 @@ int policy_send(struct bpf_cgroup_syscall_sendmsg *ctx)
 	struct syscallbpf_inet local, peer;
 	struct governed *pod;
 
-	if (!caller)
+	if (!caller || caller->origin == ORIGIN_LISTEN)
 		return BPF_SYSCALL_PASS;
 	now.execution = this_execution();
 	if (now.execution == caller->execution)
@@ -118,11 +149,13 @@ int policy_send(struct bpf_cgroup_syscall_sendmsg *ctx)
 			return BPF_SYSCALL_PASS;
 		__builtin_memcpy(&ends.peer, &peer.ip, sizeof(ends.peer));
 		__builtin_memcpy(&ends.local, &local.ip, sizeof(ends.local));
+		if (caller->origin == ORIGIN_ACCEPT)
+			ends.peer = caller->party.ip;
 		ends.peer_port = peer.port;
 		ends.local_port = local.port;
 		if (!is_own(pod, &ends.peer) &&
-		    !(caller->inbound ? judge_heir(pod, edition_of(pod), &ends) :
-					judge_egress(pod, edition_of(pod), &ends)))
+		    !(caller->origin == ORIGIN_ACCEPT ? judge_heir(pod, edition_of(pod), &ends) :
+							judge_egress(pod, edition_of(pod), &ends)))
 			return syscallbpf_deny(ctx, EPERM);
 	}
 	caller->execution = now.execution;
@@ -185,7 +218,7 @@ int policy_listen(struct bpf_cgroup_syscall_listen *ctx)
 	caller = bpf_sk_storage_get(&callers, sk, NULL, BPF_SK_STORAGE_GET_F_CREATE);
 	if (!binder || !caller)
 		return syscallbpf_deny(ctx, ENOMEM);
-	*caller = (struct caller){ .program = binder->program, .inbound = true };
+	*caller = (struct caller){ .program = binder->program, .origin = ORIGIN_LISTEN };
 	return BPF_SYSCALL_PASS;
 }
 

@@ -6,7 +6,7 @@
 #ifndef NETISO_POLICY_BPF_FLOWS_H
 #define NETISO_POLICY_BPF_FLOWS_H
 
-#include "policy/bpf/rules.h"
+#include "policy/bpf/nat.h"
 
 /* How long a flow may be idle: one question and its answer, or something that has gone on. */
 #define FLOW_BRIEF (30 * NS_PER_SECOND)
@@ -24,7 +24,8 @@ struct flow_facts {
 	__u64 edition; /* that allowed it */
 	struct point program; /* that it was allowed to */
 	__u64 started, used;
-	__u64 direction;
+	__u32 direction;
+	struct party party; /* that called, or that the pod's call reached */
 };
 
 struct flow {
@@ -47,6 +48,14 @@ static __always_inline struct flow_key key_of_flow(const struct governed *pod,
 {
 	return (struct flow_key){ pod->table.cgroup, ends->peer, ends->local_port, ends->peer_port,
 				  ends->protocol };
+}
+
+/* The key's room on the stack, which the rules need nearly all of, is free again afterwards. */
+static __always_inline struct flow *find_flow(const struct governed *pod, const struct ends *ends)
+{
+	struct flow_key key = key_of_flow(pod, ends);
+
+	return bpf_map_lookup_elem(&flows, &key);
 }
 
 static int check_flow(void *map, struct flow_key *key, struct flow *flow)
@@ -103,8 +112,32 @@ __noinline int still_allowed(struct governed *pod, __u64 edition, const struct e
 		return false;
 	open_hearing(&desk->hearing, pod, edition, facts->direction);
 	set_ends(&desk->hearing.report, ends);
+	if (facts->direction == INGRESS)
+		desk->hearing.report.deed.peer = facts->party.ip;
 	desk->hearing.report.deed.program = facts->program;
 	return leave_desk(desk, consult_rules(desk) || edition & POLICY_ALERTS);
+}
+
+/*
+ * Whether a datagram is from, or for, the party of the flow with @facts. Once conntrack has forgotten
+ * a flow, NAT can put another party behind the same ends.
+ */
+static __always_inline bool has_same_party(const struct governed *pod,
+					   const struct flow_facts *facts,
+					   const struct flow_facts *datagram)
+{
+	const struct party *known = &facts->party, *met = &datagram->party;
+
+	if (datagram->direction == INGRESS && facts->direction == INGRESS)
+		return met->tag == known->tag;
+	if (datagram->direction == INGRESS)
+		return !met->tag || has_address(met->tag, &known->ip);
+	if (known->tag)
+		return has_address(known->tag, &met->ip);
+	if (ip_equal(&met->ip, &known->ip))
+		return true;
+	/* A masqueraded caller that is no pod of this node is known only by the address it was given. */
+	return facts->direction == INGRESS && !is_for_pods(pod, datagram->edition, &met->ip);
 }
 
 /* Whether a datagram, with the facts that it would give a new flow, belongs to one. */
@@ -112,17 +145,15 @@ __noinline int continues_flow(struct governed *pod, const struct ends *ends,
 			      const struct flow_facts *datagram)
 {
 	struct flow_facts facts;
-	struct flow_key key;
 	struct flow *flow;
 
 	if (!pod || !ends || !datagram)
 		return false;
-	key = key_of_flow(pod, ends);
-	flow = bpf_map_lookup_elem(&flows, &key);
+	flow = find_flow(pod, ends);
 	if (!flow)
 		return false;
 	facts = flow->facts;
-	if (!facts.edition)
+	if (!facts.edition || !has_same_party(pod, &facts, datagram))
 		return false;
 	if (facts.direction == datagram->direction) {
 		if (facts.edition != datagram->edition ||
@@ -143,7 +174,8 @@ __noinline int continues_flow(struct governed *pod, const struct ends *ends,
 	return true;
 }
 
-static __always_inline struct flow_facts datagram_facts(__u64 edition, enum direction direction)
+static __always_inline struct flow_facts datagram_facts(__u64 edition, enum direction direction,
+							const struct party *party)
 {
 	__u64 now = bpf_ktime_get_coarse_ns();
 
@@ -152,6 +184,7 @@ static __always_inline struct flow_facts datagram_facts(__u64 edition, enum dire
 		.started = now,
 		.used = now,
 		.direction = direction,
+		.party = *party,
 	};
 }
 

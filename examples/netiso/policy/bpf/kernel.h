@@ -65,6 +65,11 @@ struct bpf_sock_addr_kern {
 	struct sock *sk;
 };
 
+struct bpf_sock_ops_kern {
+	struct sock *sk;
+	struct sk_buff *skb;
+};
+
 #pragma clang attribute pop
 
 struct linux_binprm;

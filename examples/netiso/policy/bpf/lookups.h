@@ -6,19 +6,29 @@
 #ifndef NETISO_POLICY_BPF_LOOKUPS_H
 #define NETISO_POLICY_BPF_LOOKUPS_H
 
-#include "policy/bpf/rules.h"
+#include "policy/bpf/nat.h"
 
 #define MAX_LEARNT_TTL 86400
 #define MAX_MESSAGES 256 /* in one TCP segment */
 #define LENGTH_BYTES 2 /* before each message, over TCP */
 
-/* The sockets that have asked, and so may hear from the resolver with no rule. */
+/* A socket that has asked, and so may hear from the resolver with no rule. */
+struct asker {
+	struct in6_addr reached[POLICY_MAX_RESOLVERS]; /* by its last query to each, after NAT */
+};
+
 struct {
 	__uint(type, BPF_MAP_TYPE_SK_STORAGE);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
 	__type(key, int);
-	__type(value, __u32);
+	__type(value, struct asker);
 } askers SEC(".maps");
+
+/* @resolver is as resolver_at() gives it. */
+static __always_inline struct in6_addr *reached_by(struct asker *asker, __u32 resolver)
+{
+	return &asker->reached[opaque(resolver - 1) % POLICY_MAX_RESOLVERS];
+}
 
 /* The answer that is arriving on a TCP connection. */
 struct stream {
@@ -41,6 +51,7 @@ struct packet {
 	__u64 edition;
 	__u32 payload; /* where what is left of it starts */
 	__u32 sequence;
+	struct party party;
 	__u8 tcp_flags;
 	__u8 is_unsafe; /* it may not reach the resolver as it reads now */
 	__u8 refused;

@@ -7,6 +7,7 @@
 
 #define CONNTRACK_INFO 7UL /* the low bits of _nfct */
 #define CONNTRACK_IS_REPLY 3
+#define CONNTRACK_SOURCE_NAT 0x10
 #define CONNTRACK_NAT 0x30
 
 struct nf_conntrack_tuple {
@@ -43,6 +44,39 @@ struct {
 	__type(value, struct netiso_pod);
 } pods SEC(".maps");
 
+/*
+ * Who is behind the peer that a socket sees. Netfilter can give a neighbour the node's address,
+ * which rules often trust, and which is often the resolver's.
+ */
+struct party {
+	struct in6_addr ip;
+	__u32 tag; /* of the neighbour that sent a packet under another address, or 0 */
+};
+
+/* What source NAT does to an outgoing packet. */
+enum course {
+	COURSE_PLAIN,
+	COURSE_MASQUERADED,
+	/* It fits the way back of a masqueraded call, so it goes to that caller, whoever was meant. */
+	COURSE_DIVERTED,
+};
+
+__noinline int course_of(struct __sk_buff *skb)
+{
+	const struct sk_buff___translated *kernels = bpf_cast_to_kern_ctx(skb);
+	const struct nf_conn *conn;
+	unsigned long tracked;
+
+	if (!bpf_core_field_exists(kernels->_nfct))
+		return COURSE_PLAIN;
+	tracked = kernels->_nfct;
+	conn = (const struct nf_conn *)(tracked & ~CONNTRACK_INFO);
+	if (!conn || !(BPF_CORE_READ(conn, status) & CONNTRACK_SOURCE_NAT))
+		return COURSE_PLAIN;
+	return (tracked & CONNTRACK_INFO) < CONNTRACK_IS_REPLY ? COURSE_MASQUERADED :
+								 COURSE_DIVERTED;
+}
+
 /* A packet meets a policy after netfilter, so this puts back the @ends that its socket gave it. */
 __noinline int undo_nat(struct __sk_buff *skb, struct ends *ends)
 {
@@ -75,28 +109,66 @@ __noinline int undo_nat(struct __sk_buff *skb, struct ends *ends)
 	return true;
 }
 
-/*
- * Netfilter can give a neighbour the node's address, which rules often trust. So for a packet that
- * still has another pod's tag, this makes @peer an address of that pod.
- */
-__noinline int unmask_caller(struct __sk_buff *skb, __u32 own_tag, struct in6_addr *peer)
+static __always_inline __u32 tag_of(const void *kernels_skb)
 {
-	const struct sk_buff___translated *kernels = bpf_cast_to_kern_ctx(skb);
-	__u32 tag = kernels->port_space;
-	const struct netiso_pod *caller;
+	return ((const struct sk_buff___translated *)kernels_skb)->port_space;
+}
+
+/*
+ * @party starts as the source of a packet with @tag. If a neighbour sent it from an address that is
+ * not its own, it becomes that neighbour. What the edge translates has its receiver's tag.
+ */
+__noinline int unmask(const struct governed *pod, __u32 tag, struct party *party)
+{
+	const struct netiso_pod *sender;
 	struct in6_addr shown;
 
-	caller = tag && tag != own_tag ? bpf_map_lookup_elem(&pods, &tag) : NULL;
-	if (!caller || !peer)
+	sender = pod && tag && tag != pod->pod.tag ? bpf_map_lookup_elem(&pods, &tag) : NULL;
+	if (!sender || !party)
 		return 0;
-	shown = *peer;
-	for (__u32 i = 0; i < NETISO_MAX_ADDRESSES && i < caller->address_count; i++) {
-		if (ip_is4(&caller->addresses[i].ip) == ip_is4(&shown))
-			*peer = caller->addresses[i].ip;
-		if (ip_equal(&caller->addresses[i].ip, &shown))
-			break;
+	shown = party->ip;
+	for (__u32 i = 0; i < NETISO_MAX_ADDRESSES && i < sender->address_count; i++) {
+		if (ip_is4(&sender->addresses[i].ip) == ip_is4(&shown))
+			party->ip = sender->addresses[i].ip;
+		if (ip_equal(&sender->addresses[i].ip, &shown))
+			return 0;
 	}
+	party->tag = tag;
 	return 0;
+}
+
+__noinline int has_address(__u32 tag, const struct in6_addr *ip)
+{
+	const struct netiso_pod *pod = bpf_map_lookup_elem(&pods, &tag);
+
+	if (!pod || !ip)
+		return false;
+	for (__u32 i = 0; i < NETISO_MAX_ADDRESSES && i < pod->address_count; i++) {
+		if (ip_equal(&pod->addresses[i].ip, ip))
+			return true;
+	}
+	return false;
+}
+
+/* Whether @ip is one of those that this node gives to pods. If that cannot be told, it is. */
+__noinline int is_for_pods(const struct governed *pod, __u64 edition, const struct in6_addr *ip)
+{
+	struct table_key key = { .edition = edition };
+	const struct table_header *header;
+
+	if (!pod || !ip)
+		return true;
+	key.cgroup = pod->table.cgroup;
+	header = header_of(&key);
+	if (!header)
+		return true;
+	for (__u32 i = 0; i < NETISO_MAX_RANGES && i < header->range_count; i++) {
+		struct in6_addr gateway = range_gateway(&header->ranges[i]);
+
+		if (range_holds(&header->ranges[i], ip))
+			return !ip_equal(ip, &gateway);
+	}
+	return false;
 }
 
 #endif /* NETISO_POLICY_BPF_NAT_H */

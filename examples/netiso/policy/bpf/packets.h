@@ -14,6 +14,7 @@
 #define LOOPBACK_IFINDEX 1
 #define UDP_HEADER 8
 #define TCP_SYN 0x02
+#define TCP_ACK 0x10
 #define TCP_URG 0x20
 #define SKBFL_USERS_PAGES 0x3 /* SKBFL_ZEROCOPY_ENABLE and SKBFL_SHARED_FRAG */
 
@@ -84,6 +85,7 @@ __noinline int read_packet(struct __sk_buff *skb, struct packet *packet, bool in
 		packet->ends.local = addresses[0];
 		packet->ends.peer = addresses[1];
 	}
+	packet->party.ip = packet->ends.peer;
 	packet->ends.peer_port = bpf_ntohs(inbound ? header.source : header.destination);
 	packet->ends.local_port = bpf_ntohs(inbound ? header.destination : header.source);
 	return true;
@@ -121,9 +123,49 @@ static __always_inline struct governed *governed_socket(struct __sk_buff *skb)
 	return pod && is_on_node(pod, sk) ? pod : NULL;
 }
 
-__noinline int judge_outgoing(struct __sk_buff *skb)
+static __always_inline int ask_resolver(struct __sk_buff *skb, struct governed *pod,
+					struct packet *packet, __u32 resolver)
+{
+	struct asker *asker;
+
+	if (packet->ends.protocol == PROTOCOL_TCP && packet->payload >= skb->len)
+		return true;
+	packet->is_unsafe = is_unsafe(skb, packet);
+	if (!judge_queries(skb, pod, packet))
+		return false;
+	asker = storage_of(skb, &askers, BPF_SK_STORAGE_GET_F_CREATE);
+	if (!asker)
+		return false;
+	*reached_by(asker, resolver) = packet->party.ip;
+	return true;
+}
+
+/* A neighbour speaks for a resolver only if NAT took the socket's query to it, as for a Service. */
+static __always_inline bool was_asked(struct __sk_buff *skb, const struct packet *packet,
+				      __u32 resolver)
+{
+	struct asker *asker = storage_of(skb, &askers, 0);
+
+	return asker &&
+	       (!packet->party.tag || has_address(packet->party.tag, reached_by(asker, resolver)));
+}
+
+/* Whether @packet, as netfilter left it, would come back to the pod as from someone's port 53. */
+static __always_inline bool could_pass_for_answer(const struct governed *pod,
+						  const struct packet *packet)
+{
+	return packet->ends.local_port == DNS_PORT && packet->edition & POLICY_CHECKS_LOOKUPS &&
+	       !(packet->edition & POLICY_ALERTS) && is_own(pod, &packet->ends.peer);
+}
+
+/*
+ * What NAT diverts is never a query, and opens nothing. It may answer a caller that was let in, and
+ * a datagram is otherwise judged by where it is really going.
+ */
+__noinline int judge_outgoing(struct __sk_buff *skb, __u32 state)
 {
 	struct governed *pod = governed_socket(skb);
+	__u32 course, resolver, reached_port;
 	struct packet packet = {};
 	struct flow_facts facts;
 	struct binder *binder;
@@ -131,25 +173,32 @@ __noinline int judge_outgoing(struct __sk_buff *skb)
 	if (!pod)
 		return true;
 	packet.edition = edition_of(pod);
-	if (!read_packet(skb, &packet, false) || !undo_nat(skb, &packet.ends))
+	if (!read_packet(skb, &packet, false))
 		return false;
-	if (is_own(pod, &packet.ends.peer))
+	course = course_of(skb);
+	reached_port = packet.ends.peer_port;
+	if ((course == COURSE_MASQUERADED && could_pass_for_answer(pod, &packet)) ||
+	    !undo_nat(skb, &packet.ends))
+		return false;
+	if (is_own(pod, course == COURSE_DIVERTED ? &packet.party.ip : &packet.ends.peer))
 		return true;
-	if (is_resolver(pod, packet.edition, &packet.ends)) {
-		if (packet.ends.protocol == PROTOCOL_TCP && packet.payload >= skb->len)
-			return true;
-		packet.is_unsafe = is_unsafe(skb, &packet);
-		return judge_queries(skb, pod, &packet) &&
-		       storage_of(skb, &askers, BPF_SK_STORAGE_GET_F_CREATE);
-	}
+	resolver = course == COURSE_DIVERTED ? 0 : resolver_at(pod, packet.edition, &packet.ends);
+	if (resolver)
+		return ask_resolver(skb, pod, &packet, resolver);
 	if (packet.ends.protocol == PROTOCOL_TCP)
-		return true;
+		return course != COURSE_DIVERTED || state != BPF_TCP_SYN_SENT ||
+		       packet.edition & POLICY_ALERTS;
 
-	facts = datagram_facts(packet.edition, EGRESS);
+	facts = datagram_facts(packet.edition, EGRESS, &packet.party);
 	if (packet.edition & (POLICY_HAS_PROGRAMS | POLICY_ALERTS))
 		identify_caller(&facts.program);
 	if (continues_flow(pod, &packet.ends, &facts))
 		return true;
+	if (course == COURSE_DIVERTED) {
+		packet.ends.peer = packet.party.ip;
+		packet.ends.peer_port = reached_port;
+		return judge_egress(pod, packet.edition, &packet.ends);
+	}
 	if (!judge_egress(pod, packet.edition, &packet.ends))
 		return false;
 	/* A socket that nobody bound is bound by its first send. */
@@ -165,7 +214,7 @@ __noinline int judge_outgoing(struct __sk_buff *skb)
 
 /* For a connection that the pod made to its resolver. */
 static __always_inline int take_segment(struct __sk_buff *skb, struct governed *pod,
-					struct packet *packet, bool connecting)
+					struct packet *packet, __u32 resolver, bool connecting)
 {
 	struct stream *stream = storage_of(skb, &streams,
 					   connecting ? BPF_SK_STORAGE_GET_F_CREATE : 0);
@@ -180,20 +229,34 @@ static __always_inline int take_segment(struct __sk_buff *skb, struct governed *
 			stream->have = 0;
 		}
 	}
-	return packet->payload >= skb->len || take_answers(skb, pod, packet, stream);
+	if (packet->payload >= skb->len)
+		return true;
+	return (!packet->party.tag || was_asked(skb, packet, resolver)) &&
+	       take_answers(skb, pod, packet, stream);
 }
 
-static __always_inline int judge_caller(struct __sk_buff *skb, struct governed *pod,
-					struct packet *packet, const struct binder *binder,
-					bool quietly)
+static __always_inline int judge_caller(struct governed *pod, struct packet *packet,
+					const struct binder *binder, bool quietly)
 {
 	struct in6_addr shown = packet->ends.peer;
 	int allowed;
 
-	unmask_caller(skb, pod->pod.tag, &packet->ends.peer);
+	packet->ends.peer = packet->party.ip;
 	allowed = judge_ingress(pod, packet->edition, &packet->ends, binder, quietly);
 	packet->ends.peer = shown;
 	return allowed;
+}
+
+/* Whether a segment for a socket that is connecting is no answer to that, but a call of its own. */
+__noinline int is_crossing_call(struct __sk_buff *skb)
+{
+	const struct sk_buff *kernels = bpf_cast_to_kern_ctx(skb);
+	__u32 transport = kernels->transport_header - kernels->network_header;
+	__u8 flags = TCP_SYN;
+
+	return bpf_skb_load_bytes(skb, transport + __builtin_offsetof(struct tcp_header, flags),
+				  &flags, sizeof(flags)) ||
+	       (flags & (TCP_SYN | TCP_ACK)) == TCP_SYN;
 }
 
 __noinline int judge_incoming(struct __sk_buff *skb, __u32 state)
@@ -202,33 +265,40 @@ __noinline int judge_incoming(struct __sk_buff *skb, __u32 state)
 	const struct binder *binder;
 	struct packet packet = {};
 	struct flow_facts facts;
+	__u32 resolver = 0;
 
 	if (!pod)
 		return true;
 	packet.edition = edition_of(pod);
 	if (!read_packet(skb, &packet, true))
 		return false;
+	unmask(pod, tag_of(bpf_cast_to_kern_ctx(skb)), &packet.party);
 	/* From a link, the pod's own address can only be forged. */
-	if (is_own(pod, &packet.ends.peer) && skb->ingress_ifindex <= LOOPBACK_IFINDEX)
+	if (is_own(pod, &packet.party.ip) && skb->ingress_ifindex <= LOOPBACK_IFINDEX)
 		return true;
-	if (packet.ends.protocol == PROTOCOL_TCP && state != BPF_TCP_LISTEN)
-		return !is_resolver(pod, packet.edition, &packet.ends) ||
-		       take_segment(skb, pod, &packet, state == BPF_TCP_SYN_SENT);
+	if (packet.ends.peer_port == DNS_PORT)
+		resolver = resolver_at(pod, packet.edition, &packet.ends);
+	if (packet.ends.protocol == PROTOCOL_TCP && state != BPF_TCP_LISTEN) {
+		if (state != BPF_TCP_SYN_SENT || !is_crossing_call(skb))
+			return !resolver ||
+			       take_segment(skb, pod, &packet, resolver, state == BPF_TCP_SYN_SENT);
+		if (resolver)
+			return false;
+	}
 
 	binder = storage_of(skb, &binders, 0);
 	/* The handshake's last step is judged too, since a SYN cookie needs no earlier one. */
 	if (packet.ends.protocol == PROTOCOL_TCP)
-		return judge_caller(skb, pod, &packet, binder, !(packet.tcp_flags & TCP_SYN));
-	if (packet.ends.peer_port == DNS_PORT && storage_of(skb, &askers, 0) &&
-	    is_resolver(pod, packet.edition, &packet.ends))
+		return judge_caller(pod, &packet, binder, !(packet.tcp_flags & TCP_SYN));
+	if (resolver && was_asked(skb, &packet, resolver))
 		return take_answers(skb, pod, &packet, NULL);
 
-	facts = datagram_facts(packet.edition, INGRESS);
+	facts = datagram_facts(packet.edition, INGRESS, &packet.party);
 	if (binder)
 		facts.program = binder->program;
 	if (continues_flow(pod, &packet.ends, &facts))
 		return true;
-	if (!judge_caller(skb, pod, &packet, binder, false))
+	if (!judge_caller(pod, &packet, binder, false))
 		return false;
 	open_flow(pod, &packet.ends, &facts);
 	return true;
@@ -238,14 +308,17 @@ SEC("cgroup_skb/egress")
 int policy_egress(struct __sk_buff *skb)
 {
 	const struct sock *sk = socket_of(skb);
+	__u32 state;
 
 	if (!sk)
 		return false;
-	if (sk->sk_protocol == IPPROTO_TCP && sk->__sk_common.skc_dport != bpf_htons(DNS_PORT)) {
+	state = sk->__sk_common.skc_state;
+	if (sk->sk_protocol == IPPROTO_TCP && sk->__sk_common.skc_dport != bpf_htons(DNS_PORT) &&
+	    (state != BPF_TCP_SYN_SENT || course_of(skb) != COURSE_DIVERTED)) {
 		bpf_skb_excuse_stream(skb);
 		return true;
 	}
-	return judge_outgoing(skb) != 0;
+	return judge_outgoing(skb, state) != 0;
 }
 
 SEC("cgroup_skb/ingress")
@@ -259,7 +332,8 @@ int policy_ingress(struct __sk_buff *skb)
 	protocol = sk->sk_protocol;
 	state = sk->__sk_common.skc_state;
 	if (protocol == IPPROTO_TCP && state != BPF_TCP_LISTEN &&
-	    sk->__sk_common.skc_dport != bpf_htons(DNS_PORT)) {
+	    sk->__sk_common.skc_dport != bpf_htons(DNS_PORT) &&
+	    (state != BPF_TCP_SYN_SENT || !is_crossing_call(skb))) {
 		bpf_skb_excuse_stream(skb);
 		return true;
 	}

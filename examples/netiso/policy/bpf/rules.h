@@ -81,21 +81,21 @@ __noinline int is_own(const struct governed *pod, const struct in6_addr *ip)
 	return false;
 }
 
-/* Whether @ends lead to one of the pod's resolvers, under a policy that checks lookups. */
-__noinline int is_resolver(const struct governed *pod, __u64 edition, const struct ends *ends)
+/* Which of the pod's resolvers @ends lead to, from 1, under a policy that checks lookups, or 0. */
+__noinline int resolver_at(const struct governed *pod, __u64 edition, const struct ends *ends)
 {
 	struct table_key key = { .edition = edition };
 	const struct table_header *header;
 
 	if (!pod || !ends || !(edition & POLICY_CHECKS_LOOKUPS) || ends->peer_port != DNS_PORT)
-		return false;
+		return 0;
 	key.cgroup = pod->table.cgroup;
 	header = header_of(&key);
 	for (__u32 i = 0; header && i < POLICY_MAX_RESOLVERS && i < header->resolver_count; i++) {
 		if (ip_equal(&ends->peer, &header->resolvers[i]))
-			return true;
+			return (int)i + 1;
 	}
-	return false;
+	return 0;
 }
 
 /* After open_hearing(). */

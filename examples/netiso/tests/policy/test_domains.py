@@ -12,6 +12,7 @@ from socket import AF_INET, SOCK_DGRAM, SOCK_STREAM
 
 import pytest
 from harness.command import failure, netiso, start, wait_until
+from harness.lookups import CNAME, A, framed, is_open, message, wire
 from harness.policies import DIAL, NODE, PYTHON
 
 CURL = "/usr/bin/curl"
@@ -20,7 +21,6 @@ TCP_ROADS = ["tcp", "mapped", "mptcp", "fastopen", "mapped-fastopen", "fastopen-
 UDP_ROADS = ["udp", "connected-udp", "mapped-udp", "udplite"]
 RING_ROADS = ["uring", "uring-worker", "uring-polled", "uring-udp"]
 MANY = [f"10.244.7.{n}" for n in range(1, 121)]
-A, CNAME = 1, 5
 
 NGINX = """
 daemon off;
@@ -67,29 +67,6 @@ def resolve(name):
         return sorted({found[4][0] for found in socket.getaddrinfo(name, 80, socket.AF_INET)})
     except socket.gaierror:
         return None
-
-
-def is_open(pod, address, port=80):
-    """Asks with a datagram, which needs nobody at the address."""
-    return pod.quietly(lambda: socket.socket(2, 2).sendto(b"x", (address, port))) != "EPERM"
-
-
-def wire(name):
-    return b"".join(bytes([len(label)]) + label.encode() for label in name.split(".")) + b"\0"
-
-
-def message(name, *records, ident=7, flags=None):
-    """A query, or with records an answer."""
-    flags = flags if flags is not None else 0x8180 if records else 0x0100
-    text = struct.pack("!6H", ident, flags, 1, len(records), 0, 0) + wire(name) + b"\0\1\0\1"
-    for owner, kind, value in records:
-        data = socket.inet_aton(value) if kind == A else wire(value)
-        text += wire(owner) + struct.pack("!HHIH", kind, 1, 600, len(data)) + data
-    return text
-
-
-def framed(text):
-    return struct.pack("!H", len(text)) + text
 
 
 def test_curl_reaches_an_allowed_domain_at_once_and_nothing_else_does(pod, folder):
