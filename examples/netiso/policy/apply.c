@@ -35,6 +35,7 @@ struct application {
 	const struct netiso_pod *pod;
 	const struct source *source;
 	const struct policy *former; /* or NULL */
+	bool is_at_birth; /* so no earlier command can have left an edition */
 	struct policy_maps maps;
 	int identify_fd, govern_fd;
 	struct change {
@@ -84,9 +85,10 @@ static int find_resolvers(const struct application *job, const struct target *ta
 	if (is_kept && source_is_stored(&job->maps, &key)) {
 		err = edition_source(&job->maps, &key, &conf);
 	} else {
-		conf.text = site_read_resolv_conf(site);
-		conf.size = conf.text ? strlen(conf.text) : 0;
-		if (is_kept && conf.text)
+		/* That there is no file is kept too, since the container could make one. */
+		conf.text = site_read_resolv_conf(site) ?: must(strdup(""));
+		conf.size = strlen(conf.text);
+		if (is_kept && target->root_fd >= 0)
 			err = source_store(&job->maps, &key, &conf);
 	}
 	err = err ?: site_find_resolvers(site, policy, conf.text);
@@ -228,20 +230,34 @@ static int switch_all(const struct application *job)
 	return govern(job, last);
 }
 
+/* Drops the former editions of the cgroups that have switched, and any that a killed command left. */
+static void clear_up(const struct application *job)
+{
+	struct table_key *in_force = must(calloc(job->change_count, sizeof(*in_force)));
+	bool has_others = !job->is_at_birth;
+
+	for (size_t i = 0; i < job->change_count; i++) {
+		struct change *change = &job->changes[i];
+
+		/* Ending a container's wait only spares its calls a lookup, so it may fail. */
+		if (i < job->change_count - 1)
+			govern(job, &change->record);
+		in_force[i] = change->record.table;
+		has_others |= change->old.edition != 0;
+	}
+	if (has_others)
+		editions_keep_only(&job->maps, in_force, job->change_count);
+	free(in_force);
+}
+
 /* Switches to the new editions unless @err is set, and drops those that are not in force. */
 static int finish(struct application *job, int err)
 {
 	err = err ?: switch_all(job);
-	for (size_t i = 0; i < job->change_count; i++) {
-		struct change *change = &job->changes[i];
-
-		/* Ending a container's wait only spares its calls a lookup. */
-		if (err)
-			edition_remove(&job->maps, &change->record.table);
-		else if ((i == job->change_count - 1 || !govern(job, &change->record)) &&
-			 change->old.edition)
-			edition_retire(&job->maps, &change->old, &change->record.table);
-	}
+	if (!err)
+		clear_up(job);
+	for (size_t i = 0; err && i < job->change_count; i++)
+		edition_remove(&job->maps, &job->changes[i].record.table);
 	free(job->changes);
 	if (job->identify_fd >= 0)
 		close(job->identify_fd);
@@ -311,9 +327,14 @@ static int prepare_pod(struct application *job, bool for_containers)
 }
 
 static int apply(struct node *node, const struct netiso_pod *pod, const struct source *source,
-		 bool for_containers)
+		 bool for_containers, bool is_at_birth)
 {
-	struct application job = { .node = node, .pod = pod, .source = source };
+	struct application job = {
+		.node = node,
+		.pod = pod,
+		.source = source,
+		.is_at_birth = is_at_birth,
+	};
 	struct source in_force = {};
 	struct policy former = {};
 	int err = begin(&job) ?: source_of_pod(pod, &in_force);
@@ -333,7 +354,7 @@ int policy_apply(struct node *node, const struct netiso_pod *pod, const char *la
 {
 	struct source source = { label, (char *)text, size };
 
-	if (apply(node, pod, &source, for_containers))
+	if (apply(node, pod, &source, for_containers, false))
 		return -1;
 	notice(pod, "policy-applied", "%s is in force", label);
 	return 0;
@@ -369,7 +390,10 @@ int policy_cover(struct node *node, const struct netiso_pod *pod, const char *cg
 		 const char *root)
 {
 	struct source source = {};
-	struct application job = { .node = node, .pod = pod, .source = &source };
+	struct application job = { .node = node,
+				   .pod = pod,
+				   .source = &source,
+				   .is_at_birth = root };
 	int err = source_of_pod(pod, &source);
 
 	if (err > 0)
@@ -394,5 +418,5 @@ int policy_option(const char *path)
 
 int policy_start(struct node *node, const struct netiso_pod *pod, bool for_containers)
 {
-	return option.label ? apply(node, pod, &option, for_containers) : 0;
+	return option.label ? apply(node, pod, &option, for_containers, true) : 0;
 }

@@ -148,12 +148,66 @@ static bool outlast_programs(const struct policy_maps *maps, const struct table_
 	return !err;
 }
 
-void edition_retire(const struct policy_maps *maps, const struct table_key *old,
-		    const struct table_key *current)
+struct sweep {
+	unwanted_fn is_unwanted;
+	const void *data;
+	char *keys; /* of the entries that are to go */
+	size_t key_size, count;
+};
+
+static int note_unwanted(void *data, const void *key, const void *value __attribute__((unused)))
 {
-	/* Otherwise it goes with the cgroup. */
-	if (outlast_programs(maps, current))
-		edition_remove(maps, old);
+	struct sweep *sweep = data;
+
+	if (sweep->is_unwanted(sweep->data, key)) {
+		sweep->keys = with_one_more(sweep->keys, sweep->count, sweep->key_size);
+		memcpy(sweep->keys + sweep->count++ * sweep->key_size, key, sweep->key_size);
+	}
+	return 0;
+}
+
+/* In one call, since each deletion from a map of maps would wait for every running program. */
+void sweep_map(const struct syscallbpf_map *map, unwanted_fn is_unwanted, const void *data)
+{
+	struct sweep sweep = { is_unwanted, data, .key_size = syscallbpf_map__key_size(map) };
+
+	syscallbpf_map__for_each(map, sweep.key_size, syscallbpf_map__value_size(map),
+				 note_unwanted, &sweep, NULL);
+	if (sweep.count)
+		syscallbpf_map__delete_batch(map, sweep.keys, sweep.key_size, &sweep.count, NULL);
+	free(sweep.keys);
+}
+
+struct edition_list {
+	const struct table_key *keys;
+	size_t count;
+};
+
+/* A source's key starts like a table's. */
+static bool is_superseded(const void *data, const void *key)
+{
+	const struct edition_list *in_force = data;
+	const struct table_key *stored = key;
+
+	for (size_t i = 0; i < in_force->count; i++) {
+		if (stored->cgroup == in_force->keys[i].cgroup)
+			return stored->edition != in_force->keys[i].edition &&
+			       stored->edition != RESOLV_CONF_EDITION;
+	}
+	return false;
+}
+
+void editions_keep_only(const struct policy_maps *maps, const struct table_key *in_force,
+			size_t count)
+{
+	struct edition_list list = { in_force, count };
+
+	/* Otherwise they go at the next change, or with their cgroups. */
+	if (!outlast_programs(maps, &in_force[count - 1]))
+		return;
+	sweep_map(maps->sources, is_superseded, &list);
+	sweep_map(maps->tries, is_superseded, &list);
+	sweep_map(maps->tables, is_superseded, &list);
 }
 
 int governed_find(const struct policy_maps *maps, __u64 cgroup, struct governed *record)

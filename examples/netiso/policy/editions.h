@@ -33,9 +33,14 @@ bool source_is_stored(const struct policy_maps *maps, const struct table_key *ke
 int edition_source(const struct policy_maps *maps, const struct table_key *key,
 		   struct source *source);
 
-/* Removes @old, once no call can be using it. @current must be in force in its place. */
-void edition_retire(const struct policy_maps *maps, const struct table_key *old,
-		    const struct table_key *current);
+/* Removes all other editions of these cgroups, once no call can be using them. Needs the name's lock. */
+void editions_keep_only(const struct policy_maps *maps, const struct table_key *in_force,
+			size_t count);
+
+typedef bool (*unwanted_fn)(const void *data, const void *key);
+
+/* Deletes the entries of @map whose keys are unwanted. */
+void sweep_map(const struct syscallbpf_map *map, unwanted_fn is_unwanted, const void *data);
 
 /* Removes an edition that nothing uses, or whatever there is of it. */
 void edition_remove(const struct policy_maps *maps, const struct table_key *key);

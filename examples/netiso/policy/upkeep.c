@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 /* The policy's part in "up", "down", "doctor" and the agent. No pod's isolation waits for any of it. */
 #include <bpf/bpf.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "agent/loop.h"
+#include "command/fail.h"
 #include "pod/containers.h"
 #include "policy/editions.h"
-#include "policy/file/memory.h"
 #include "policy/links.h"
 #include "policy/lsm.h"
 #include "policy/policy.h"
@@ -68,49 +69,17 @@ int policy_check(void)
 	return err;
 }
 
-struct sweep {
-	struct policy_maps maps;
-	char *keys; /* of the entries that are to go */
-	size_t key_size, count;
-};
-
-static void drop_later(struct sweep *sweep, const void *key)
-{
-	sweep->keys = with_one_more(sweep->keys, sweep->count, sweep->key_size);
-	memcpy(sweep->keys + sweep->count++ * sweep->key_size, key, sweep->key_size);
-}
-
 /* The key of each map that is swept starts with a cgroup's id. */
-static int find_unused(void *data, const void *key, const void *value __attribute__((unused)))
+static bool is_unused(const void *maps __attribute__((unused)), const void *key)
 {
-	if (policy_links_are_spent(*(const __u64 *)key))
-		drop_later(data, key);
-	return 0;
+	return policy_links_are_spent(*(const __u64 *)key);
 }
 
-static int find_forgotten(void *data, const void *key, const void *value)
+static bool is_forgotten(const void *maps, const void *key)
 {
-	struct sweep *sweep = data;
 	struct governed record;
 
-	return governed_find(&sweep->maps, *(const __u64 *)key, &record) ?
-		       0 :
-		       find_unused(data, key, value);
-}
-
-/* In one call, since each deletion from a map of maps would wait for every running program. */
-static void sweep_map(struct sweep *sweep, const struct syscallbpf_map *map,
-		      syscallbpf_entry_fn find)
-{
-	sweep->key_size = syscallbpf_map__key_size(map);
-	free(sweep->keys);
-	sweep->keys = NULL;
-	sweep->count = 0;
-	syscallbpf_map__for_each(map, sweep->key_size, syscallbpf_map__value_size(map), find, sweep,
-				 NULL);
-	if (sweep->count)
-		syscallbpf_map__delete_batch(map, sweep->keys, sweep->key_size, &sweep->count,
-					     NULL);
+	return !governed_find(maps, *(const __u64 *)key, &record) && is_unused(maps, key);
 }
 
 static int newest_first(const void *a, const void *b)
@@ -164,19 +133,18 @@ static bool sweep_records(const struct policy_maps *maps)
 
 void policy_sweep(void)
 {
-	struct sweep sweep = {};
+	struct policy_maps maps;
 
-	if (policy_maps_open(&sweep.maps) > 0) {
-		if (sweep_records(&sweep.maps))
-			sweep_map(&sweep, sweep.maps.deeds, find_forgotten);
-		sweep_map(&sweep, sweep.maps.sources, find_forgotten);
-		sweep_map(&sweep, sweep.maps.tries, find_unused);
-		sweep_map(&sweep, sweep.maps.tables, find_unused);
+	if (policy_maps_open(&maps) > 0) {
+		if (sweep_records(&maps))
+			sweep_map(maps.deeds, is_forgotten, &maps);
+		sweep_map(maps.sources, is_forgotten, &maps);
+		sweep_map(maps.tries, is_unused, &maps);
+		sweep_map(maps.tables, is_unused, &maps);
 		policy_links_remove(false);
-		policy_lsm_sweep(&sweep.maps);
+		policy_lsm_sweep(&maps);
 	}
-	free(sweep.keys);
-	policy_maps_close(&sweep.maps);
+	policy_maps_close(&maps);
 }
 
 static void on_time(void *data __attribute__((unused)))

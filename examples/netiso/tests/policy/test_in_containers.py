@@ -96,6 +96,16 @@ def test_a_container_cannot_choose_the_resolver_of_the_next(runc, tmp_path):
     assert runc.run("next", script, pod="asker").stdout == "tcp=EHOSTUNREACH\ntcp=EPERM\n"
 
 
+def test_a_container_with_no_resolv_conf_cannot_choose_a_resolver_by_making_one(runc, tmp_path):
+    conf, file = tmp_path / "root/etc/resolv.conf", tmp_path / "policy.yaml"
+    file.write_text("egress: [{fqdn: a.test}]")
+    assert not conf.exists()
+    runc.start("maker", "exec sleep 1000", policy=str(file))
+    conf.write_text("nameserver 10.244.3.2\n")
+    netiso("policy", "apply", "maker", file)
+    assert runc("exec", "maker", "dial", "10.244.3.2", "53", "tcp").stdout == "tcp=EPERM\n"
+
+
 def test_a_socket_obeys_the_pods_policy_after_its_container_has_gone(runc, tmp_path, port):
     def share(config):
         config["mounts"].append({"destination": "/www", "source": shared, "options": ["bind"]})
@@ -173,6 +183,33 @@ def test_containers_switch_together_wherever_apply_is_killed(twins, tmp_path, po
     delete = ["bpftool", "map", "delete", "pinned", "/sys/fs/bpf/netiso-policy/maps/governed"]
     subprocess.run([*delete, "key", *map(str, cgroup)], check=True)
     assert "a container of pod twins is not under its policy" in attempt("doctor").stderr
+
+
+def editions(map_name, cgroup):
+    dump = ["bpftool", "-j", "map", "dump", "pinned", f"/sys/fs/bpf/netiso-policy/maps/{map_name}"]
+    entries = json.loads(subprocess.check_output(dump))
+    keys = (struct.unpack_from("QQ", bytes(int(n, 16) for n in each["key"])) for each in entries)
+    return {edition for owner, edition in keys if owner == cgroup}
+
+
+def test_the_next_apply_clears_what_a_killed_one_left(twins, tmp_path):
+    def counts():
+        return [len(editions(name, cgroup)) for name in ("tables", "tries") for cgroup in cgroups]
+
+    file = tmp_path / "policy.yaml"
+    paths = [f"machines/{name}" for name in twins] + ["netiso/twins"]
+    cgroups = [os.stat(f"/sys/fs/cgroup/{path}").st_ino for path in paths]
+    file.write_text("sockets: [inet]\n" + "# More than one piece of text.\n" * 40)
+    environment = os.environ | {"LD_PRELOAD": str(TRIPWIRE), "TRIP_AT": "0"}
+    assert attempt("policy", "apply", "twins", file, env=environment).returncode == -signal.SIGKILL
+    left = editions("tables", cgroups[-1])
+    assert counts() == [1] * 6
+    file.write_text("default: deny")
+    netiso("policy", "apply", "twins", file)
+    in_force = editions("tables", cgroups[-1])
+    assert (counts(), in_force & left) == ([1] * 6, set())
+    # Edition 0 is the pod's resolv.conf.
+    assert editions("sources", cgroups[-1]) == in_force | {0}
 
 
 def test_what_one_container_looks_up_is_open_to_the_others(twins, peer, tmp_path):
