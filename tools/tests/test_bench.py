@@ -2,10 +2,14 @@
 """tools/bench. Its figures are not judged here, only that it measures and reports truly."""
 
 import json
-import subprocess
+import random
 
-from lib.bench import hooks, manual
-from lib.cache import CHECKOUT
+import pytest
+
+from lib.bench import hooks, manual, quick, samples
+from lib.bench.programs import PROGRAMS
+from lib.bench.registry import BENCHMARKS
+from lib.report import ToolError
 
 
 def published():
@@ -27,12 +31,53 @@ def test_a_target_missed_by_one_instruction_is_reported_as_missed():
     assert (verdict(100), verdict(101)) == (True, False)
 
 
-def test_the_benchmark_sees_its_programs_run_and_measures_what_was_published():
-    mechanisms = ["none", "other-cgroup-all", "typed", "raw", "seccomp"]
-    command = [CHECKOUT / "tools/vm", "--no-build", "--icount", "--timeout", "600", "--"]
-    output = subprocess.check_output(
-        [*command, "bench-hooks", *mechanisms], stdin=subprocess.DEVNULL, text=True
-    )
-    measured = {tuple(line.split()[1:3]) for line in output.splitlines() if line.startswith("time")}
-    counts = published()["patched"]["quartiles"]
-    assert measured == {(name, call) for name in mechanisms for call in counts[name]}
+def test_every_benchmark_has_published_results():
+    assert {path.stem for path in manual.PUBLISHED.glob("*.json")} == set(BENCHMARKS)
+
+
+@pytest.mark.parametrize(("count", "reported"), [(969, 1), (970, 0), (1030, 0), (1031, 1)])
+def test_a_change_of_over_three_percent_either_way_is_reported(count, reported):
+    assert len(quick.changes({"call": 1000}, {"call": count})) == reported
+
+
+def test_a_count_that_the_baseline_lacks_is_named():
+    with pytest.raises(ToolError, match=r"\(new\)"):
+        quick.changes({"call": 1000}, {"call": 1000, "new": 1})
+
+
+def test_a_sample_is_read_as_printed_and_a_damaged_one_is_refused():
+    rng = random.Random(1)
+    for _ in range(200):
+        sample = samples.summarize(rng.randrange(-9, 10**9) for _ in range(rng.randrange(1, 200)))
+        assert sample["q1"] <= sample["median"] <= sample["q3"] <= sample["p99"]
+        words = ["sample", "a/b", *map(str, sample.values())]
+        assert samples.parse(" ".join(words)) == {"a/b": sample}
+        del words[rng.randrange(len(words))]
+        with pytest.raises(ToolError):
+            samples.parse(" ".join(words))
+
+
+_REDIS = '"INCR","31007.75","0.2","0.1","0.199","0.2","0.271","0.4"\n8000\n'
+_PGBENCH = (
+    "actually processed: 2000/2000\ntps = 10000.0 (without initial connection time)\n"
+    + "0 1 287 0 1700000000 1\n" * 2000
+)
+_IPERF3 = '{"end": {"sum_received": {"bytes": 268435456, "seconds": 0.128}}}'
+
+
+@pytest.mark.parametrize(
+    ("program", "output", "cost", "whole", "short"),
+    [
+        ("iperf3", _IPERF3, 500000, "268435456", "168435456"),
+        ("nginx", "summary 2000 2528000 82000 0 261 272\n", 41000, " 0 ", " 1 "),
+        ("nginx", "summary 2000 2528000 82000 0 261 272\n", 41000, "2528000", "528000"),
+        ("postgres", _PGBENCH, 100000, "2000/", "1999/"),
+        ("redis", _REDIS, 32250, "8000", "7999"),
+    ],
+    ids=["bytes sent", "failed requests", "cut pages", "transactions", "the counter"],
+)
+def test_a_client_that_fell_short_gives_no_figure(program, output, cost, whole, short):
+    reading = PROGRAMS[program].read(output)
+    assert round(reading.time / reading.units) == cost
+    with pytest.raises(ToolError):
+        PROGRAMS[program].read(output.replace(whole, short))

@@ -16,11 +16,13 @@ if [ "$1" != inside ]; then
 	folder=$(mktemp -d /tmp/bench.XXXXXX)
 	# With stdin, which tools/profile answers on.
 	exec 3<&0
-	unshare --net --mount sh "$0" inside "$1" "$folder" "$2" <&3 3<&- &
+	setsid unshare --net --mount sh "$0" inside "$1" "$folder" "$2" <&3 3<&- &
 	inside=$!
-	trap 'kill $inside' HUP INT TERM
+	trap 'kill -TERM -$inside' HUP INT TERM
 	status=0
-	wait $inside || { status=$? && wait; }
+	wait $inside || status=$?
+	trap '' HUP INT TERM
+	wait
 	"$1/bench-pod" rm
 	rmdir "$folder"
 	exit $status
@@ -28,20 +30,20 @@ fi
 
 # In a guest, every link and open() on the real root waits for the host. So whatever is timed, and
 # the libraries that it needs, are copied. Other programs find theirs in /usr.
-mount -t tmpfs -o mode=755 bench "$3"
+mount -n -t tmpfs -o mode=755 bench "$3"
 cd "$3"
 mkdir -p host tmp/bench/bin
-mount --rbind / host
+mount -n --rbind / host
 for folder in dev etc proc run sys usr var; do
 	mkdir $folder
-	mount --rbind /$folder $folder
+	mount -n --rbind /$folder $folder
 done
 ln -s usr/bin usr/sbin .
 (cd "$2" && cp netiso netisod bench-netkit bench-pod bench-start bench-work \
 	/usr/bin/true /usr/bin/unshare "$3/tmp/bench/bin")
 ldd "$2/netisod" | grep -o '/[^ ]*' | xargs cp --parents -t .
 cp /etc/ld.so.cache .
-mount --bind ld.so.cache etc/ld.so.cache
+mount -n --bind ld.so.cache etc/ld.so.cache
 
 # No device announces itself. Only the addresses that a benchmark adds exist.
 echo 1 >/proc/sys/net/ipv6/conf/default/addr_gen_mode

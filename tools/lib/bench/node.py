@@ -12,7 +12,7 @@ _ARENA = CHECKOUT / "tools/lib/bench/arena.sh"
 
 # Bridges and all such devices are as the pods' ends expect: see tools/benchmarks/node/networks.c.
 _NETKIT = """
-mkdir pins; mount -t bpf pins pins; bench-netkit
+mkdir pins; mount -n -t bpf pins pins; bench-netkit
 ip address add 10.71.0.1/32 dev lo
 """
 _IPVLAN = """

@@ -78,7 +78,7 @@ def _script(folder: Path) -> str:
     lines = [
         "test ! -e /run/netiso || { echo 'run \"netiso down\" first' >&2; exit 1; }",
         f"finish() {{ {netiso} down --force; rm -f /dev/shm/bench-policy {door}; }}",
-        "trap finish EXIT",
+        "trap finish EXIT; trap 'exit 1' HUP INT TERM",
         f"echo >/dev/shm/bench-policy; {netiso} up; echo 'case host'; {program} local",
     ]
     for number, (name, policy) in enumerate(_CASES.items()):
