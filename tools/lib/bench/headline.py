@@ -42,7 +42,7 @@ def _networks(results: Results) -> str:
         [
             figure.label,
             f"{figure.of('host'):,.0f}",
-            *(f"{figure.added(name) / figure.of('host'):+,.1%}" for name in _NETWORKS),
+            *(f"{figure.added(name) / figure.of('host'):+z,.1%}" for name in _NETWORKS),
         ]
         for figure in _figures(results)
     ]
@@ -71,7 +71,7 @@ def picture(results: Results) -> str:
         return plot.Bar(node.CONTENDERS[name].label, added, f"{added:+,.0f}", name == "netiso")
 
     return plot.bar_charts(
-        "What each pod network adds to the cost with no isolation",
+        "What each pod network costs, over no isolation",
         "Instructions, counted under emulation, with waits included. Shorter is better.",
         [plot.Panel(f.label, [bar(f, name) for name in _NETWORKS]) for f in _figures(results)],
     )

@@ -7,7 +7,7 @@ from xml.sax.saxutils import escape
 
 _COLUMNS = 2
 _MARGIN, _HEADING = 20, 64
-_PANEL, _LABELS, _LONGEST = 400, 112, 210
+_PANEL, _LABELS, _LONGEST = 430, 112, 210
 _TITLE, _ROW, _BAR, _GAP = 24, 22, 15, 18
 _INK, _FAINT, _OURS, _THEIRS = "#1f2328", "#59636e", "#0969da", "#afb8c1"
 

@@ -20,8 +20,8 @@ _RUNS = 3
 
 
 def _in_pod(prefix: str, script: str) -> str:
-    """With the fair scheduler, the number and cost of switches would vary from run to run."""
-    return f"{prefix} chrt --fifo 1 sh -ec {shlex.quote(script)}"
+    """A woken task waits its turn, or the number of switches would vary from run to run."""
+    return f"{prefix} chrt --batch 0 sh -ec {shlex.quote(script)}"
 
 
 def _script(archive: Path) -> list[str]:
