@@ -142,11 +142,15 @@ http {
     "wrk.lua": """
 local ffi = require("ffi")
 ffi.cdef("int getpid(void); int kill(int, int);")
-local sent, text = 0
+local sent, last, text = 0
+
+function init(arguments)
+    last = tonumber(arguments[1] or 2000)
+end
 
 function request()
     sent = sent + 1
-    if sent == 2000 then ffi.C.kill(ffi.C.getpid(), 2) end
+    if sent == last then ffi.C.kill(ffi.C.getpid(), 2) end
     text = text or wrk.format()
     return text
 end

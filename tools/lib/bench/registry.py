@@ -3,7 +3,7 @@
 
 from typing import Any, Protocol
 
-from lib.bench import crowd, growth, hooks, policy, servers, start, tax, traffic
+from lib.bench import cluster, crowd, growth, hooks, policy, servers, start, tax, traffic
 from lib.bench.tables import Target
 
 
@@ -30,6 +30,7 @@ BENCHMARKS: dict[str, Benchmark] = {
     "growth": growth,
     "traffic": traffic,
     "servers": servers,
+    "cluster": cluster,
     "tax": tax,
     "policy": policy,
 }

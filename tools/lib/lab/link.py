@@ -2,6 +2,7 @@
 """A private Ethernet between guests. Its frames pass through here, to be seen or to be lost."""
 
 import contextlib
+import queue
 import selectors
 import socket
 import threading
@@ -13,8 +14,10 @@ from pathlib import Path
 from lib.lab.etcd import GUEST_ADDRESS, Etcd
 
 CLUSTER_PORT = 8473
+VXLAN_PORT = 4789  # the usual one, for overlays other than netiso's
 _FIRST_HOST = 200
 _ETHERNET = 14
+_UDP_AND_VXLAN = 16
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,7 @@ class Packet:
     protocol: int
     ports: tuple[int, ...]  # none for a later fragment
     frame: bytes
+    body: bytes  # what follows the IP header, without the frame's padding
 
     @property
     def kind(self) -> str:
@@ -33,15 +37,28 @@ class Packet:
             return "other"
         if not {self.source, self.destination} <= nodes:
             return "direct"
+        if self.protocol == socket.IPPROTO_UDP and {CLUSTER_PORT, VXLAN_PORT} & {*self.ports[1:]}:
+            return "vxlan"
         if CLUSTER_PORT in self.ports:
-            return "vxlan" if self.protocol == socket.IPPROTO_UDP else "other"
+            return "other"
         return "plain" if self.ports else "fragment"
+
+    @property
+    def stream_bytes(self) -> int:
+        """How much of a TCP stream it carries, in a tunnel or not."""
+        if self.kind == "vxlan":
+            inner = _parse(self.body[_UDP_AND_VXLAN:])
+            return inner.stream_bytes if inner else 0
+        if self.protocol != socket.IPPROTO_TCP or not self.ports:
+            return 0
+        return len(self.body) - (self.body[12] >> 4) * 4
 
 
 def _parse(frame: bytes) -> Packet | None:
     ip = frame[_ETHERNET:]
     if frame[12:_ETHERNET] == b"\x08\x00":
-        ends, protocol, rest = (ip[12:16], ip[16:20]), ip[9], ip[(ip[0] & 15) * 4 :]
+        ends, protocol = (ip[12:16], ip[16:20]), ip[9]
+        rest = ip[(ip[0] & 15) * 4 : int.from_bytes(ip[2:4])]
         if int.from_bytes(ip[6:8]) & 0x1FFF:
             rest = b""
     elif frame[12:_ETHERNET] == b"\x86\xdd":
@@ -50,7 +67,7 @@ def _parse(frame: bytes) -> Packet | None:
         return None
     ported = rest and protocol in (socket.IPPROTO_TCP, socket.IPPROTO_UDP)
     ports = (int.from_bytes(rest[:2]), int.from_bytes(rest[2:4])) if ported else ()
-    return Packet(ip_address(ends[0]), ip_address(ends[1]), protocol, ports, frame)
+    return Packet(ip_address(ends[0]), ip_address(ends[1]), protocol, ports, frame, rest)
 
 
 def addresses(number: int) -> tuple[str, str]:
@@ -75,13 +92,17 @@ class Link:
 
     def __init__(self, folder: Path) -> None:
         self.loses: Callable[[Packet], bool] = lambda _: False
+        # Called with a packet and the guest that it is for. The link waits meanwhile.
+        self.holds: Callable[[Packet, int], None] = lambda _, __: None
         self._folder = folder
         self._captures: list[list[Packet]] = []
         self._ports = [socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) for _ in range(2)]
         for number, port in enumerate(self._ports):
             port.bind(str(folder / f"port{number}"))
             port.settimeout(1)
-        threading.Thread(target=self._relay, daemon=True).start()
+        self._frames: queue.SimpleQueue[tuple[bytes, int]] = queue.SimpleQueue()
+        for task in self._collect, self._relay:
+            threading.Thread(target=task, daemon=True).start()
 
     def qemu_arguments(self, number: int, etcd: Etcd) -> list[str]:
         """eth0 is on the link. eth1 leads to etcd, and nowhere else."""
@@ -111,16 +132,22 @@ class Link:
         with contextlib.suppress(OSError):
             self._ports[number].sendto(frame, str(self._folder / f"guest{number}"))
 
-    def _relay(self) -> None:
+    def _collect(self) -> None:
+        """At once, since QEMU spins while its port is full."""
         selector = selectors.DefaultSelector()
         for number, port in enumerate(self._ports):
             selector.register(port, selectors.EVENT_READ, number)
         while True:
             for key, _ in selector.select():
-                frame = self._ports[key.data].recv(65536)
-                if packet := _parse(frame):
-                    if self.loses(packet):
-                        continue
-                    for capture in self._captures:
-                        capture.append(packet)
-                self.send(1 - key.data, frame)
+                self._frames.put((self._ports[key.data].recv(65536), 1 - key.data))
+
+    def _relay(self) -> None:
+        while True:
+            frame, receiver = self._frames.get()
+            if packet := _parse(frame):
+                if self.loses(packet):
+                    continue
+                for capture in self._captures:
+                    capture.append(packet)
+                self.holds(packet, receiver)
+            self.send(receiver, frame)

@@ -12,7 +12,9 @@ from typing import Any, NamedTuple
 
 from lib.lab.link import Link, Packet
 
-_POLL_SECONDS = 0.0002
+_POLL_SECONDS = 0.0005
+_IDLE_SECONDS = 3  # between two pings of netiso's agents
+_LONGEST_HOLD_SECONDS = 1  # a program may spin while it waits for the frame
 
 
 class Counter:
@@ -46,32 +48,51 @@ class Counter:
         return int(self._ask("query-replay")["icount"])
 
 
+def idle_rates(counters: Sequence[Counter]) -> list[float]:
+    """The instructions that each guest's timers take in a second, once it has calmed down."""
+
+    def rates() -> list[float]:
+        start, before = time.monotonic(), [counter.instructions() for counter in counters]
+        time.sleep(_IDLE_SECONDS)
+        spent = [c.instructions() - earlier for c, earlier in zip(counters, before, strict=True)]
+        return [count / (time.monotonic() - start) for count in spent]
+
+    return [min(each) for each in zip(rates(), rates(), rates(), strict=True)]
+
+
 class Mark(NamedTuple):
     """Where things stood when guest 1 was about to get some of a TCP stream."""
 
     packet: Packet
+    time: float
     instructions: tuple[int, ...]  # of each guest
     kinds: frozenset[str]  # of the packets, in either direction, since the last mark
 
 
 @contextlib.contextmanager
-def metering(wire: Link, counters: Sequence[Counter]) -> Iterator[list[Mark]]:
+def metering(wire: Link, counters: Sequence[Counter], span: range) -> Iterator[list[Mark]]:
     """
     Meanwhile a frame crosses the link only when both guests are idle. Otherwise the number of their
     interrupts and wake-ups, which cost more than any transport, would depend on the host's load.
+    Only the bytes to guest 1 in `span` are treated so, and marked.
     """
     marks: list[Mark] = []
     kinds: set[str] = set()
+    sent = 0
 
     def hold(packet: Packet, receiver: int) -> None:
-        while not all(counter.is_idle() for counter in counters):
-            time.sleep(_POLL_SECONDS)
-        if packet.kind == "other":
+        nonlocal sent
+        size = packet.stream_bytes if receiver == 1 and packet.kind != "other" else 0
+        sent += size
+        if sent not in span:
             return
+        deadline = time.monotonic() + _LONGEST_HOLD_SECONDS
+        while not all(counter.is_idle() for counter in counters) and time.monotonic() < deadline:
+            time.sleep(_POLL_SECONDS)
         kinds.add(packet.kind)
-        if receiver == 1 and packet.stream_bytes:
+        if size:
             counts = tuple(counter.instructions() for counter in counters)
-            marks.append(Mark(packet, counts, frozenset(kinds)))
+            marks.append(Mark(packet, time.monotonic(), counts, frozenset(kinds - {"other"})))
             kinds.clear()
 
     before, wire.holds = wire.holds, hold

@@ -10,18 +10,15 @@ from pathlib import Path
 from lib.cache import CHECKOUT
 from lib.report import ToolError
 
-_TIMEOUT = 1800
+_TIMEOUT = 3600
 
 
 class Shell:
-    def __init__(self, kernel: Path, qemu: Sequence[str]) -> None:
+    def __init__(self, kernel: Path, qemu: Sequence[str], *options: str) -> None:
+        """`options` are those of tools/vm."""
         command = [f"{CHECKOUT}/tools/vm", "--no-build", "--fail-on-warning", f"--kernel={kernel}"]
-        command += [
-            "--cpus=1",
-            "--memory=1G",
-            f"--timeout={_TIMEOUT}",
-            f"--qemu={shlex.join(qemu)}",
-        ]
+        command += ["--cpus=1", "--memory=1G", f"--timeout={_TIMEOUT}", *options]
+        command.append(f"--qemu={shlex.join(qemu)}")
         self._token = secrets.token_hex(16)
         self._process = subprocess.Popen(
             [*command, "--", "sh"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
