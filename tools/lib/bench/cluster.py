@@ -33,6 +33,7 @@ _GUESTS = "client", "server"
 _REQUESTS = 200
 _STREAMS = 3
 _BURST = 100_000  # the client takes more instructions than this only to send a window
+_TICKS_STOP_SECONDS = 0.009  # an idle guest's timer ticks once or twice more
 _TICK = 3000  # fewer instructions than any tick of the timer takes
 _ATTEMPTS = 4
 _MIB = 1 << 20
@@ -72,7 +73,9 @@ _WORK = {
     "postgres": _Work(
         "PostgreSQL, a query",
         "postgres",
-        f"pgbench -h {{address}} -U bench -nS -M prepared -t{_REQUESTS} --random-seed=1 postgres",
+        # Always one row, or the cost would depend on which pages the server has yet to read.
+        "echo 'SELECT abalance FROM pgbench_accounts WHERE aid = 1' |"
+        f" pgbench -h {{address}} -U bench -n -f - -M prepared -t{_REQUESTS} postgres",
         re.compile(f"actually processed: {_REQUESTS}/{_REQUESTS}\n").search,
     ),
     "redis": _Work(
@@ -107,7 +110,9 @@ def _plain(label: str, kind: str, address: str, enter: str = "") -> _Contender:
 def _netiso(label: str, kind: str, tenant: str = "default") -> _Contender:
     address = "10.244.201.10"
     server = f"netiso run --tenant {tenant} --name server --ip {address} --"
-    return _Contender(label, kind, address, f"netiso exec {tenant} --", server, "netiso rm server")
+    # The pod of a server that was stopped goes by itself.
+    remove = "netiso rm server || ! netiso inspect server"
+    return _Contender(label, kind, address, f"netiso exec {tenant} --", server, remove)
 
 
 _CONTENDERS = {
@@ -210,8 +215,9 @@ class _Bench:
     def _sample(self, contender: _Contender, work: _Work, idle: list[float]) -> list[list[float]]:
         """The first runs may find that a channel, or a new MTU, is not there yet."""
         is_stream, costs = work.program == "iperf3", list[list[float]]()
+        pause = 0 if is_stream else _TICKS_STOP_SECONDS
         for _ in range(_ATTEMPTS + _STREAMS):
-            with metering(self._wire, self._counters, work.span) as marks:
+            with metering(self._wire, self._counters, work.span, pause) as marks:
                 output = self._run(
                     0, contender.client, work.client.format(address=contender.address)
                 )

@@ -70,11 +70,14 @@ class Mark(NamedTuple):
 
 
 @contextlib.contextmanager
-def metering(wire: Link, counters: Sequence[Counter], span: range) -> Iterator[list[Mark]]:
+def metering(
+    wire: Link, counters: Sequence[Counter], span: range, pause: float
+) -> Iterator[list[Mark]]:
     """
     Meanwhile a frame crosses the link only when both guests are idle. Otherwise the number of their
     interrupts and wake-ups, which cost more than any transport, would depend on the host's load.
-    Only the bytes to guest 1 in `span` are treated so, and marked.
+    Only the bytes to guest 1 in `span` are treated so, and marked. After each wait, the link
+    pauses for `pause` seconds more.
     """
     marks: list[Mark] = []
     kinds: set[str] = set()
@@ -89,6 +92,7 @@ def metering(wire: Link, counters: Sequence[Counter], span: range) -> Iterator[l
         deadline = time.monotonic() + _LONGEST_HOLD_SECONDS
         while not all(counter.is_idle() for counter in counters) and time.monotonic() < deadline:
             time.sleep(_POLL_SECONDS)
+        time.sleep(pause)
         kinds.add(packet.kind)
         if size:
             counts = tuple(counter.instructions() for counter in counters)
