@@ -289,13 +289,24 @@ def speed(results: Samples, key: str, name: str) -> float:
     return _cost(results, key, "host") / _cost(results, key, name)
 
 
+def _stream_target(results: Samples) -> Target:
+    """Streams vary by more than the target allows, so it is met only if the worst run meets it."""
+    host, fast = ([results[f"{name}/iperf3/{g}"] for g in _GUESTS] for name in ("host", "fast"))
+    least = sum(each["q1"] for each in host) / sum(each["q3"] for each in fast)
+    most = sum(each["q3"] for each in host) / sum(each["q1"] for each in fast)
+    target = at_least("across nodes, iperf3: speed over the host's", 0.97, least)
+    return target._replace(measured=f"{least:.2f}x to {most:.2f}x")
+
+
 def targets(results: Samples) -> list[Target]:
-    worst = min(_WORK, key=lambda key: speed(results, key, "node"))
-    own = f"the host's own traffic on a cluster's node: speed at worst ({_WORK[worst].label})"
+    requests = {key: work.label for key, work in _WORK.items() if work.program != "iperf3"}
+    worst = min(requests, key=lambda key: speed(results, key, "node"))
+    own = f"the host's own requests on a cluster's node: speed at worst ({requests[worst]})"
     return [
+        _stream_target(results),
         *(
-            at_least(f"across nodes, {work.label}: speed over the host's", 0.97, ratio)
-            for key, work in _WORK.items()
+            at_least(f"across nodes, {label}: speed over the host's", 0.97, ratio)
+            for key, label in requests.items()
             for ratio in [speed(results, key, "fast")]
         ),
         at_least(own, 0.99, speed(results, worst, "node")),
