@@ -50,8 +50,9 @@ static __always_inline bool cgroup_syscall_current_wants_send(const struct socke
 {
 	u8 wanted;
 
-	scoped_guard(rcu)
-		wanted = READ_ONCE(cgroup_syscall_current_level()->kinds[CGROUP_SYSCALL_FILTER_SEND]);
+	rcu_read_lock();
+	wanted = READ_ONCE(cgroup_syscall_current_level()->kinds[CGROUP_SYSCALL_FILTER_SEND]);
+	rcu_read_unlock();
 	return wanted && cgroup_syscall_selects_send(wanted, sock->sk, msg->msg_name,
 						     msg->msg_namelen, control);
 }

@@ -17,6 +17,7 @@
 
 #define PORT_SPACE_V4_LEN 96
 
+/* Held to change any namespace's table. */
 DEFINE_MUTEX(port_space_mutex);
 
 DEFINE_STATIC_KEY_FALSE(port_space_key);
