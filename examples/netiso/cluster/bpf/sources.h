@@ -58,10 +58,7 @@ __noinline int judge_source(struct __sk_buff *skb, bool in_own_range)
 	is_reply = (tracked & CONNTRACK_INFO) >= CONNTRACK_IS_REPLY;
 	if (!(status & (is_reply ? CONNTRACK_DESTINATION_NAT : CONNTRACK_SOURCE_NAT)))
 		return skb->ingress_ifindex && in_own_range ? SOURCE_FORGED : SOURCE_TRUE;
-	/* A call that was translated at both ends was for a port of the node's, which all may use. */
-	return kernel_skb(skb)->port_space && !is_reply && !(status & CONNTRACK_DESTINATION_NAT) ?
-		       SOURCE_DISGUISED :
-		       SOURCE_TRUE;
+	return kernel_skb(skb)->port_space && !is_reply ? SOURCE_DISGUISED : SOURCE_TRUE;
 }
 
 static __always_inline void await_answer(const struct packet *packet)

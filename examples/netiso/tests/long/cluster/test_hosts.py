@@ -135,6 +135,31 @@ def test_masquerade_does_not_make_a_pod_the_host(container, stranger, servers, f
         pod.close_sockets()
 
 
+def test_a_masquerading_service_does_not_make_a_pod_the_host(cluster, container, stranger, servers):
+    front, services = cluster.one.address(1)[0], {"red": 7001, "default": 7002}
+    rules = "".join(
+        f"udp dport {number} dnat to {servers[name].addresses[AF_INET]}:{MASQUERADED}; "
+        for name, number in services.items()
+    )
+    chain = f"chain out {{ type nat hook output priority -100; {rules} }}"
+    cluster.one.shell(f"nft 'table ip services {{ {chain}; }}'")
+    ears = {
+        name: pod.server(AF_INET, SOCK_DGRAM, (ANY[AF_INET], MASQUERADED))
+        for name, pod in servers.items()
+    }
+    try:
+        sock = stranger.socket(AF_INET, SOCK_DGRAM)
+        for number in services.values():
+            sock.sendto(b"x", (front, number))
+        assert ears["default"].sendto(b"y", ears["default"].recvfrom(1)[1]) == 1
+        assert sock.recvfrom(1) == (b"y", (front, services["default"]))
+        assert not ears["red"].has_input()
+    finally:
+        cluster.one.shell("nft delete table ip services")
+        for pod in servers.values():
+            pod.close_sockets()
+
+
 def test_a_node_forwards_nothing_that_claims_an_address_of_its_range(
     cluster, container, server, port
 ):
