@@ -133,7 +133,7 @@ SCENARIO(source_nat_keeps_off_claimed_ports, UDP, PRIVATE_PORT_SPACES)
 	host_rule("nat", "postrouting", "meta l4proto udp masquerade");
 	for (int own = 40000; own < 40020; own++) {
 		int client = endpoint(A, kind);
-		union address from;
+		union address from = {};
 		socklen_t size = sizeof(from);
 
 		ASSERT_OK(bind_at(client, kind, ANY, own));
