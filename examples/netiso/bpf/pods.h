@@ -5,17 +5,9 @@
 
 #include "address.h"
 #include "kernel.h"
+#include "pod_records.h"
 
 SYSCALLBPF_SETTING struct netiso_node node;
-
-/* Tag to pod. */
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, NETISO_MAX_PODS);
-	__type(key, __u32);
-	__type(value, struct netiso_pod);
-} pods SEC(".maps");
 
 /* Cgroup id to tag. The entry is what makes a pod exist: it comes last and goes first. */
 struct {

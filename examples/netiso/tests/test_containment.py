@@ -12,11 +12,11 @@ from socket import AF_INET, AF_INET6, AF_UNIX, SOCK_DGRAM, SOCK_STREAM
 
 import pytest
 from harness import worlds
+from harness.bpf import SYS_BPF
 from harness.command import PARENT, PINS, STATE, attempt, netiso, start
 from harness.traffic import ANY, LOOPBACK, reach, refusal
 
 SYS_PIDFD_GETFD, SYS_CLONE3 = 438, 435
-SYS_BPF = {"x86_64": 321, "aarch64": 280}[os.uname().machine]
 
 
 def syscall(*arguments):

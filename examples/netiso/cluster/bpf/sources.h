@@ -6,14 +6,10 @@
 #ifndef NETISO_CLUSTER_BPF_SOURCES_H
 #define NETISO_CLUSTER_BPF_SOURCES_H
 
+#include "bpf/conntrack.h"
 #include "edge/tables.h"
 #include "hosts.h"
 #include <bpf/bpf_core_read.h>
-
-#define CONNTRACK_INFO 7UL /* the low bits of _nfct */
-#define CONNTRACK_IS_REPLY 3
-#define CONNTRACK_SOURCE_NAT 0x10
-#define CONNTRACK_DESTINATION_NAT 0x20
 
 struct sk_buff___tracked {
 	unsigned long _nfct;

@@ -3,12 +3,9 @@
 #ifndef NETISO_POLICY_BPF_NAT_H
 #define NETISO_POLICY_BPF_NAT_H
 
+#include "bpf/conntrack.h"
+#include "bpf/pod_records.h"
 #include "policy/bpf/rules.h"
-
-#define CONNTRACK_INFO 7UL /* the low bits of _nfct */
-#define CONNTRACK_IS_REPLY 3
-#define CONNTRACK_SOURCE_NAT 0x10
-#define CONNTRACK_NAT 0x30
 
 struct nf_conntrack_tuple {
 	struct {
@@ -34,15 +31,6 @@ struct nf_conn {
 };
 
 #pragma clang attribute pop
-
-/* The core's, by tag. */
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, NETISO_MAX_PODS);
-	__type(key, __u32);
-	__type(value, struct netiso_pod);
-} pods SEC(".maps");
 
 /*
  * Who is behind the peer that a socket sees. Netfilter can give a neighbour the node's address,

@@ -10,6 +10,7 @@ from pathlib import Path
 from socket import AF_INET, AF_INET6, SOCK_DGRAM, SOCK_STREAM
 
 import pytest
+from harness.bpf import LINK_CREATE, PROG_LOAD, bpf
 from harness.command import PARENT, wait_until
 from harness.policies import PYTHON, Guarded, counter
 
@@ -139,8 +140,8 @@ def test_a_new_policy_ends_the_flows_that_it_forbids_and_no_others(pod, peer, po
 def dropping_program(cgroup):
     """Links `return 0` to the egress of a cgroup, as another tool might."""
 
-    def bpf(command, attributes):
-        fd = ctypes.CDLL(None).syscall(321, command, attributes, len(attributes))
+    def make(*call):
+        fd, _ = bpf(*call)
         assert fd >= 0
         stack.callback(os.close, fd)
         return fd
@@ -149,8 +150,8 @@ def dropping_program(cgroup):
     licence = ctypes.create_string_buffer(b"Dual BSD/GPL")
     with contextlib.ExitStack() as stack:
         stack.callback(os.close, folder := os.open(cgroup, os.O_RDONLY))
-        program = bpf(5, struct.pack("IIQQ", 8, 2, *map(ctypes.addressof, (code, licence))))
-        bpf(28, struct.pack("III", program, folder, 1))
+        program = make(PROG_LOAD, "IIQQ", 8, 2, *map(ctypes.addressof, (code, licence)))
+        make(LINK_CREATE, "III", program, folder, 1)
         yield
 
 
