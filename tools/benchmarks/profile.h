@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #define PROFILED_ROUNDS 3
@@ -40,20 +41,40 @@ static inline void profile_list_programs(void)
 	fclose(symbols);
 }
 
+static inline void profile_begin(const char *name)
+{
+	profile_list_programs();
+	profile_say("begin", name);
+}
+
+/* A round lies between these two syscalls, which nothing else makes. */
+static inline void profile_round_begin(void)
+{
+	getsid(0);
+}
+
+static inline void profile_round_end(void)
+{
+	getpriority(PRIO_PROCESS, 0);
+}
+
+static inline void profile_end(const char *name)
+{
+	profile_say("end", name);
+}
+
 /* Under tools/profile, shows where a call of @round spends its instructions. Else does nothing. */
 static inline void profile(const char *name, void (*round)(void *data), void *data)
 {
 	if (!is_profiled())
 		return;
-	profile_list_programs();
-	profile_say("begin", name);
-	/* The log is cut at this syscall, which nothing else makes. */
-	getsid(0);
+	profile_begin(name);
 	for (int i = 0; i < PROFILED_ROUNDS; i++) {
+		profile_round_begin();
 		round(data);
-		getsid(0);
+		profile_round_end();
 	}
-	profile_say("end", name);
+	profile_end(name);
 }
 
 #endif /* BENCHMARKS_PROFILE_H */

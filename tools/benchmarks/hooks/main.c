@@ -18,6 +18,7 @@
 #include <syscallbpf.h>
 
 #include "bench.h"
+#include "profile.h"
 
 #define SAMPLES 1001
 #define CHECKS 3
@@ -106,6 +107,24 @@ static void measure(const struct mechanism *mechanism, const struct call *call)
 		times[SAMPLES / 4], times[SAMPLES / 2], times[3 * SAMPLES / 4]);
 }
 
+static void profile_call(const struct mechanism *mechanism, const struct call *call)
+{
+	char name[64];
+
+	snprintf(name, sizeof(name), "%s/%s", call->name, mechanism->name);
+	profile_begin(name);
+	for (int i = 0; i < PROFILED_ROUNDS; i++) {
+		long r[7], result;
+
+		call->before(r);
+		profile_round_begin();
+		result = syscall(r[0], r[1], r[2], r[3], r[4], r[5], r[6]);
+		profile_round_end();
+		call->after(result);
+	}
+	profile_end(name);
+}
+
 /* Runs in a process of its own, since most mechanisms cannot be undone. */
 static void run(const struct mechanism *mechanism, bool checking)
 {
@@ -121,7 +140,7 @@ static void run(const struct mechanism *mechanism, bool checking)
 		if (checking)
 			check(mechanism, call, runs);
 		else if (mechanism->reach == REACH_NONE || reaches(mechanism, call))
-			measure(mechanism, call);
+			(is_profiled() ? profile_call : measure)(mechanism, call);
 	}
 }
 

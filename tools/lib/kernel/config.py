@@ -14,7 +14,7 @@ from lib.report import ToolError
 CONFIGS = CHECKOUT / "kernel/configs"
 DEBIAN_CONFIG = Path("/usr/src/linux-config-6.12/config.amd64_none_amd64.xz")
 
-BOOTABLE = ("default", "debug", "baseline", "no-ipv6")
+BOOTABLE = ("default", "debug", "no-hooks", "baseline", "no-ipv6")
 PROFILES = (*BOOTABLE, "arm64", "debian")
 
 _KEY_FILES = (
@@ -97,6 +97,9 @@ def profile(name: str) -> Profile:
     match name:
         case "default":
             return Profile(name, guest | our_options())
+        case "no-hooks":
+            hooks = read(CONFIGS / "options/syscall-hooks.config")
+            return Profile(name, guest | our_options() | dict.fromkeys(hooks, "n"))
         case "baseline":
             return Profile(name, guest | dict.fromkeys(our_options(), "n"))
         case "debug":

@@ -11,14 +11,14 @@ from pathlib import Path
 
 from lib import userspace
 from lib.kernel import config, image
-from lib.profile.log import MARKER, Symbols, cheapest_round
+from lib.profile.log import MARKERS, Symbols, cheapest_round
 from lib.report import ToolError, capture
 from lib.vm import guest
 from lib.vm.qemu import Machine
 
 _EPILOG = """CMD calls profile() of tools/benchmarks/profile.h, or starts profile-command, once for
 each column. Names that are the same up to a slash share a table, which shows the later ones as
-differences from the first."""
+differences from the first. With several kernels, each name has a table, and each kernel a column."""
 
 Profile = Counter[str]
 
@@ -64,7 +64,7 @@ class _Recorder:
         built_in = self._kernel.with_name("System.map").read_text().splitlines()
         symbols = Symbols([*built_in, *self._programs])
         with self._log.open("rb") as log:
-            counts = cheapest_round(log, symbols.address(MARKER))
+            counts = cheapest_round(log, *map(symbols.address, MARKERS))
         self._log.unlink()
 
         places = {address: symbols.function(address) for address in counts}
@@ -96,39 +96,46 @@ def _table(profiles: dict[str, Profile], rows: int) -> str:
     return "\n".join(["", "  ".join(heads), total, *lines])
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(prog="tools/profile", description=__doc__, epilog=_EPILOG)
-    add = parser.add_argument
-    add("--rows", type=int, default=30, metavar="N", help="of each table; default: 30")
-    add("--lines", action="append", default=[], metavar="FUNCTION", help="split it by source line")
-    add("--profile", choices=config.BOOTABLE, default="default", help="the kernel to build")
-    add("--no-build", action="store_true", help="leave user space as it is")
-    add("command", nargs="+", metavar="-- CMD")
-    args = parser.parse_args()
-
-    kernel = image.ensure(args.profile)
-    if not args.no_build:
-        userspace.build()
+def _record(kernel: Path, command: list[str], detailed: list[str]) -> dict[str, Profile]:
     stdin, answers = os.pipe()
     with tempfile.TemporaryDirectory(prefix="syscallbpf-profile-") as scratch:
-        recorder = _Recorder(Path(scratch), kernel, args.lines, answers)
+        recorder = _Recorder(Path(scratch), kernel, detailed, answers)
         monitor = ["-monitor", f"unix:{recorder.monitor},server,nowait"]
         outcome = guest.run(
             Machine(kernel, cpus=1, icount=True, qemu_arguments=monitor),
-            ["env", "SYSCALLBPF_PROFILE=1", *args.command],
+            ["env", "SYSCALLBPF_PROFILE=1", *command],
             recorder.feed,
             lambda data: os.write(sys.stderr.fileno(), data),
             stdin=stdin,
             timeout=1800,
         )
-
-    tables: dict[str, dict[str, Profile]] = {}
-    for name, profile in recorder.profiles.items():
-        tables.setdefault(name.partition("/")[0], {})[name] = profile
-    for profiles in tables.values():
-        print(_table(profiles, args.rows))
     if outcome.trouble or outcome.status:
         raise ToolError(outcome.trouble or f"the command ended with status {outcome.status}")
-    if not tables:
+    if not recorder.profiles:
         raise ToolError("the command profiled nothing (see tools/profile --help)")
+    return recorder.profiles
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="tools/profile", description=__doc__, epilog=_EPILOG)
+    add = parser.add_argument
+    add("--rows", type=int, default=30, metavar="N", help="of each table; default: 30")
+    add("--lines", action="append", default=[], metavar="FUNCTION", help="split it by source line")
+    add("--profile", action="append", choices=config.BOOTABLE, help="a kernel; may be repeated")
+    add("--no-build", action="store_true", help="leave user space as it is")
+    add("command", nargs="+", metavar="-- CMD")
+    args = parser.parse_args()
+
+    kernels = {name: image.ensure(name) for name in args.profile or ["default"]}
+    if not args.no_build:
+        userspace.build()
+    tables: dict[str, dict[str, Profile]] = {}
+    for kernel, path in kernels.items():
+        for name, profile in _record(path, args.command, args.lines).items():
+            if len(kernels) > 1:
+                tables.setdefault(name, {})[f"{name}/{kernel}"] = profile
+            else:
+                tables.setdefault(name.partition("/")[0], {})[name] = profile
+    for profiles in tables.values():
+        print(_table(profiles, args.rows))
     return 0

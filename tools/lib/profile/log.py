@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from lib.report import ToolError
 
-MARKER = "__x64_sys_getsid"
+MARKERS = "__x64_sys_getsid", "__x64_sys_getpriority"
 _KERNEL = 1 << 63
 
 
@@ -29,21 +29,24 @@ class Symbols:
         return re.sub(r"^bpf_prog_[0-9a-f]{16}_", "bpf:", name)
 
 
-def cheapest_round(log: Iterable[bytes], marker: int) -> Counter[int]:
-    """Count each address between two visits to `marker`. The cheapest round had no interrupt."""
-    rounds: list[list[bytes]] = [[]]
-    wanted = b"%016x" % marker
+def cheapest_round(log: Iterable[bytes], begin: int, end: int) -> Counter[int]:
+    """Count each address from a visit to `begin` to one to `end`. The cheapest had no interrupt."""
+    rounds: list[list[bytes]] = []
+    current: list[bytes] = []
+    first, last = b"%016x" % begin, b"%016x" % end
     for line in log:
         if line.startswith(b"Trace"):
             address = line.split(b"/", 2)[1]
-            if address == wanted and rounds[-1]:
-                rounds.append([])
-            rounds[-1].append(address)
+            if address == first:
+                current = []
+            elif address == last and current[:1] == [first]:
+                rounds.append(current)
+                current = []
+            current.append(address)
         # The instruction that was logged last did not run, and will be logged again.
-        elif line.startswith((b"Stopped execution", b"cpu_io_recompile")) and rounds[-1]:
-            rounds[-1].pop()
-    if len(rounds) < 3:
+        elif line.startswith((b"Stopped execution", b"cpu_io_recompile")) and current:
+            current.pop()
+    if not rounds:
         raise ToolError("the log holds no whole round")
-    cheapest: list[bytes] = min(rounds[1:-1], key=len)
-    counts = Counter(cheapest)
-    return Counter({int(address, 16): count for address, count in counts.items()})
+    cheapest: list[bytes] = min(rounds, key=len)
+    return Counter({int(address, 16): count for address, count in Counter(cheapest).items()})
