@@ -120,7 +120,7 @@ const struct command attach_command = {
 	.summary = "attach an object to a cgroup until it is detached",
 	.usage = "[OPTION]... OBJECT CGROUP",
 	.help = "Attach the programs of the BPF file OBJECT to the cgroup v2 directory CGROUP, all\n"
-		"or nothing. They stay until \"syscallbpf detach\" or a reboot.\n\n"
+		"or nothing. They stay until \"syscallbpf detach\", CGROUP's removal or a reboot.\n\n"
 		"  -n, --name NAME          the attachment's name; the default is the file's, up to\n"
 		"                           its first dot\n" SET_HELP
 		"  -r, --replace            if NAME is attached, take its place with no unhooked\n"
