@@ -7,6 +7,7 @@
 
 #include "command/commands.h"
 #include "command/fail.h"
+#include "pod/process.h"
 #include "policy/option.h"
 
 static const struct command commands[] = {
@@ -16,26 +17,31 @@ static const struct command commands[] = {
 	{},
 };
 
-/* netisod lies beside this program. */
-static void hand_over(char **argv)
-{
-	char path[PATH_MAX + sizeof("netisod")] = "";
+static char **command_line;
 
-	if (readlink("/proc/self/exe", path, PATH_MAX - 1) < 0) {
-		report_failure("/proc/self/exe: %m");
-		return;
-	}
-	memcpy(strrchr(path, '/') + 1, "netisod", sizeof("netisod"));
-	execv(path, argv);
-	report_failure("%s: %m", path);
+/* @program lies beside this one. */
+static int hand_over(const char *program)
+{
+	char path[PATH_MAX + NAME_MAX] = "";
+
+	if (readlink("/proc/self/exe", path, PATH_MAX - 1) < 0)
+		return fail("/proc/self/exe: %m");
+	memcpy(strrchr(path, '/') + 1, program, strlen(program) + 1);
+	execv(path, command_line);
+	return fail("%s: %m", path);
 }
 
-static char **command_line;
+#ifdef NETISO_STATIC
+int process_set_user(struct process *process __attribute__((unused)),
+		     const char *user __attribute__((unused)))
+{
+	return hand_over("netiso-user");
+}
+#endif
 
 int policy_option(const char *path __attribute__((unused)))
 {
-	hand_over(command_line);
-	return -1;
+	return hand_over("netisod");
 }
 
 /* Only a pod with no policy gets this far. */
@@ -53,7 +59,7 @@ int main(int argc, char **argv)
 	if (argc < 2) {
 		report_failure("no command was given; see \"netiso --help\"");
 	} else if (is_command(argv[1])) {
-		hand_over(argv);
+		hand_over("netisod");
 	} else if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") ||
 		   !strcmp(argv[1], "help")) {
 		print_usage();

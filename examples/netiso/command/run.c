@@ -205,11 +205,12 @@ int command_exec(int argc, char **argv)
 {
 	static const struct option options[] = { { "user", required_argument, NULL, 'u' }, {} };
 	struct process process = PROCESS_INIT;
-	const char *name = NULL, *user = NULL;
+	const char *user = NULL;
 	struct syscallbpf_cgroup *cgroup;
 	struct syscallbpf_error error;
 	struct netiso_pod pod;
 	struct node node;
+	char *name;
 	int status;
 
 	/* Options may stand on either side of the name. */
@@ -225,8 +226,11 @@ int command_exec(int argc, char **argv)
 	while (next_option(argc, argv, options, true) != -1)
 		user = optarg;
 
-	if (pod_check_name(name) || take_command(&process, argc, argv) ||
-	    (user && process_set_user(&process, user)) || node_open(&node, name))
+	if (pod_check_name(name) || take_command(&process, argc, argv))
+		return -1;
+	/* Another program may have to read the line again. */
+	argv[0] = name;
+	if ((user && process_set_user(&process, user)) || node_open(&node, name))
 		return -1;
 	if (pod_find_running(&node, name, &pod))
 		return -1;

@@ -33,7 +33,7 @@ static const struct usage {
 	{ "logs", " NAME", "Print the output of a detached pod, also after it has ended." },
 	{ "events", " [--json] [--follow]", "Print what has happened on the node, oldest first." },
 	{ "capture", " NAME", "Write a pod's packets to stdout as a pcap, until it ends." },
-	{ "policy", " check [--print] FILE... | apply NAME FILE | show NAME | learn NAME",
+	{ "policy", " check {FILE... | --print FILE} | apply NAME FILE | show NAME | learn NAME",
 	  "Check a policy, put it on a running pod, print a pod's, or write one from what it did." },
 	{ "metrics", "", "Print the counters of policies and events, for Prometheus." },
 	{ "rm", " [--timeout SECONDS] NAME...",

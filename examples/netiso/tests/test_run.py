@@ -4,6 +4,7 @@
 import fcntl
 import json
 import os
+import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -77,7 +78,8 @@ def test_a_signal_arrives_once_whether_it_is_sent_to_netiso_or_to_its_group():
     # Real-time signals queue, so a second copy cannot hide behind the first.
     counted, report = signal.SIGRTMIN, signal.SIGRTMIN + 1
     script = f"""if 1:
-        import signal
+        import shutil
+import signal
         signal.pthread_sigmask(signal.SIG_BLOCK, [{counted}, {report}])
         print("ready", flush=True)
         while signal.sigwait([{report}]):
@@ -305,6 +307,9 @@ def test_help_lists_every_command():
         assert netiso(command, "--help") in netiso("--help")
 
 
-def test_run_loads_only_the_c_library():
-    loaded = netiso(env={**os.environ, "LD_TRACE_LOADED_OBJECTS": "1"})
-    assert [line.split()[0] for line in loaded.splitlines() if "=>" in line] == ["libc.so.6"]
+def test_the_command_loads_no_library_and_its_twin_only_the_c_library():
+    def libraries(program):
+        listing = subprocess.check_output(["ldd", shutil.which(program)], text=True)
+        return [line.split()[0] for line in listing.splitlines() if "=>" in line]
+
+    assert (libraries("netiso"), libraries("netiso-user")) == ([], ["libc.so.6"])
