@@ -6,6 +6,7 @@
 #include <linux/if_packet.h>
 
 #include "edge/bpf/opening.h"
+#include "edge/bpf/simple.h"
 
 #define FRAGMENT_LIFE (2 * SECOND)
 
@@ -67,17 +68,18 @@ __noinline int follow_first_fragment(struct transit *t)
 }
 
 /* Only the CPU that has a direction's packets writes here, so a lost update is rare and heals. */
-__noinline int note_packet(struct __sk_buff *skb, struct transit *t, struct flow *flow)
+static __always_inline void note_packet(struct __sk_buff *skb, const struct transit *t,
+					struct flow *flow)
 {
 	__u8 flags, carried;
 
-	if (!t || !flow || t->packet.quoted)
-		return 0;
+	if (t->packet.quoted)
+		return;
 	flow->seen = t->now;
 	if (t->key.protocol != IPPROTO_TCP) {
 		flow->carried = FLOW_USED;
 		flow->datagrams++;
-		return 0;
+		return;
 	}
 
 	flags = t->packet.tcp_flags;
@@ -95,7 +97,6 @@ __noinline int note_packet(struct __sk_buff *skb, struct transit *t, struct flow
 	/* A bare acknowledgement or a reset may come from one of the kernel's own sockets. */
 	if (flags & (TCP_SYN | TCP_PSH | TCP_FIN) && t->key.side != EDGE_ARRIVING)
 		flow->socket = bpf_get_socket_cookie(skb);
-	return 0;
 }
 
 /* The host has roamed, or its route has changed. Addresses are checked about once a second. */
@@ -112,12 +113,15 @@ static __always_inline bool has_lost_source(struct __sk_buff *skb, const struct 
  * A segment with no SYN can reach only the socket that has its tuple, so it needs no check.
  * Anything else could reach a later pod at the address, or be meant for a later socket of the host.
  */
+static __always_inline bool may_stray(const struct packet *packet)
+{
+	return packet->protocol != IPPROTO_TCP || packet->quoted || packet->tcp_flags & TCP_SYN;
+}
+
 __noinline int is_stale(struct __sk_buff *skb, struct transit *t, struct flow *flow)
 {
 	if (!t || !flow)
 		return true;
-	if (t->key.protocol == IPPROTO_TCP && !t->packet.quoted && !(t->packet.tcp_flags & TCP_SYN))
-		return false;
 	return !has_its_pods(flow) || has_lost_source(skb, t, flow) ||
 	       (flow->borrowed && has_socket(skb, &t->key));
 }
@@ -140,7 +144,7 @@ __noinline int follow_flow(struct __sk_buff *skb, struct transit *t)
 	if (!t)
 		return REFUSE;
 	flow = bpf_map_lookup_elem(&flows, &t->key);
-	if (flow && is_stale(skb, t, flow)) {
+	if (flow && may_stray(&t->packet) && is_stale(skb, t, flow)) {
 		if (t->packet.quoted)
 			return LEAVE;
 		if (!retire_flow(&t->key, REGARDLESS))
@@ -162,17 +166,26 @@ __noinline int follow_flow(struct __sk_buff *skb, struct transit *t)
 }
 
 /* A pod's link is not the host's, so its broadcasts and multicasts stay off that. */
-static __always_inline bool is_for_group(struct __sk_buff *skb, const struct packet *packet)
+static __always_inline bool is_for_group(struct __sk_buff *skb, const struct transit *t)
 {
-	const __u8 *ip = packet->ip.dst.s6_addr;
+	const struct in6_addr *ip = &t->key.tuple.dst;
 	__u8 hardware = 0;
 
-	if (packet->ip.offset == ETH_HLEN)
+	if (t->packet.ip.offset == ETH_HLEN)
 		bpf_skb_load_bytes(skb, 0, &hardware, 1);
 	if (hardware == 0xff)
 		return true;
-	return packet->is4 ? ip[12] >> 4 == 0xe || packet->ip.dst.s6_addr32[3] == ~0U :
-			     ip[0] == 0xff;
+	return t->packet.is4 ? ip->s6_addr[12] >> 4 == 0xe || ip->s6_addr32[3] == ~0U :
+			       ip->s6_addr[0] == 0xff;
+}
+
+static __always_inline bool has_loopback(const struct transit *t)
+{
+	const struct netiso_tuple *tuple = &t->key.tuple;
+
+	if (t->packet.is4)
+		return tuple->src.s6_addr[12] == 127 || tuple->dst.s6_addr[12] == 127;
+	return ip_is_loopback(&tuple->src) || ip_is_loopback(&tuple->dst);
 }
 
 /* Returns a ruling. */
@@ -185,12 +198,11 @@ static __always_inline int judge_packet(struct __sk_buff *skb, struct transit *t
 		note_foreign(skb, t);
 		return LEAVE;
 	}
-	if (t->key.side == EDGE_LEAVING && is_for_group(skb, packet))
+	if (t->key.side == EDGE_LEAVING && is_for_group(skb, t))
 		return REFUSE;
-	if (t->key.side == EDGE_ARRIVING && (t->space || skb->pkt_type != PACKET_HOST))
+	if (t->key.side == EDGE_ARRIVING && skb->pkt_type != PACKET_HOST)
 		return LEAVE;
-	if (t->key.side == EDGE_LOCAL && t->space &&
-	    (ip_is_loopback(&packet->tuple.src) || ip_is_loopback(&packet->tuple.dst)))
+	if (t->key.side == EDGE_LOCAL && t->space && has_loopback(t))
 		return LEAVE;
 
 	if (packet->kind == PACKET_OPAQUE)
@@ -209,13 +221,19 @@ __noinline int translate(struct __sk_buff *skb, __u32 side)
 	const struct sk_buff *kernel = kernel_skb(skb);
 	__u32 zero = 0;
 	struct transit *t = bpf_map_lookup_elem(&transits, &zero);
+	bool simple;
 	int ruling;
 
-	if (!t || packet_parse(skb, &t->packet))
+	if (!t)
 		return VERDICT_NEXT;
+	simple = simple_parse(skb, &t->packet, &t->key.tuple);
+	if (!simple) {
+		if (packet_parse(skb, &t->packet))
+			return VERDICT_NEXT;
+		t->key.tuple = t->packet.tuple;
+	}
 	t->space = kernel->port_space;
 	t->now = bpf_ktime_get_coarse_ns();
-	t->key.tuple = t->packet.tuple;
 	t->key.realm = t->space >> 32;
 	t->key.protocol = t->packet.protocol;
 	t->key.side = side;
@@ -223,7 +241,9 @@ __noinline int translate(struct __sk_buff *skb, __u32 side)
 	ruling = judge_packet(skb, t);
 	if (ruling == LEAVE)
 		return VERDICT_NEXT;
-	if (ruling == REFUSE || packet_rewrite(skb, &t->packet, &t->flow.to) ||
+	if (ruling == REFUSE ||
+	    (simple ? simple_rewrite(skb, t->packet.is4, &t->flow.to) :
+		      packet_rewrite(skb, &t->packet, &t->flow.to)) ||
 	    bpf_skb_set_port_space(skb, t->flow.space))
 		return VERDICT_DROP;
 	if (side == EDGE_LEAVING)

@@ -7,7 +7,8 @@ import os
 import struct
 
 SYS_BPF = {"x86_64": 321, "aarch64": 280}[os.uname().machine]
-PROG_LOAD, OBJ_GET, PROG_TEST_RUN, LOOKUP_BATCH, UPDATE_BATCH, LINK_CREATE = 5, 7, 10, 24, 26, 28
+LOOKUP, PROG_LOAD, OBJ_GET, PROG_TEST_RUN = 1, 5, 7, 10
+LOOKUP_BATCH, UPDATE_BATCH, LINK_CREATE = 24, 26, 28
 
 
 def bpf(command, layout, *fields):
