@@ -8,12 +8,14 @@
 
 int inodes_set(enum netiso_copied_file file, __u64 ino)
 {
+	static struct syscallbpf_map *map;
 	struct syscallbpf_error error;
-	struct syscallbpf_map *map = syscallbpf_map__open_pinned(PIN_PATH, ".data.inodes", &error);
 	__u64 inodes[NETISO_COPIED_FILES];
 	__u32 zero = 0;
 	int err;
 
+	if (!map)
+		map = syscallbpf_map__open_pinned(PIN_PATH, ".data.inodes", &error);
 	if (!map)
 		return fail("%s", error.message);
 	err = syscallbpf_map__lookup(map, &zero, sizeof(zero), inodes, sizeof(inodes), &error);
@@ -21,6 +23,5 @@ int inodes_set(enum netiso_copied_file file, __u64 ino)
 	if (!err)
 		err = syscallbpf_map__update(map, &zero, sizeof(zero), inodes, sizeof(inodes), 0,
 					     &error);
-	syscallbpf_map__close(map);
 	return err ? fail("%s", error.message) : 0;
 }

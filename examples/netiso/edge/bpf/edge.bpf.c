@@ -82,11 +82,18 @@ static __always_inline int claim_own_ports(enum border_side side)
 	return bpf_port_space_claim_ports(EDGE_FIRST_PORT, PORT_COUNT - 1, 1 << side);
 }
 
+/* Claims last until the node goes down. */
+bool own_ports_loop;
+
 /* Packets on lo are looked at only from the first such claim, or the first tenant. */
 static __always_inline int claim_for_local_callers(__u16 port)
 {
-	return claim_own_ports(BORDER_LOOPING) ?:
-		       bpf_port_space_claim_ports(port, port, 1 << BORDER_LOOPING);
+	int err = own_ports_loop ? 0 : claim_own_ports(BORDER_LOOPING);
+
+	if (err)
+		return err;
+	own_ports_loop = true;
+	return bpf_port_space_claim_ports(port, port, 1 << BORDER_LOOPING);
 }
 
 static __always_inline int set_border(__u32 side, int program_fd)
