@@ -18,6 +18,7 @@
 #define NETISO_MAX_PODS 32768
 #define NETISO_MAX_RANGES 8
 #define NETISO_MAX_ADDRESSES 8 /* of one pod */
+#define NETISO_MAX_SELF_BACKED 65536 /* addresses */
 #define NETISO_MAX_NAME 63
 #define NETISO_MAX_HOSTNAME 64
 #define NETISO_MAX_REALM 65535 /* conntrack has no more zones */
@@ -38,7 +39,10 @@ struct netiso_range {
 	__u32 size; /* how many addresses are handed out unasked */
 };
 
-/* The first 96 bits of the SHA-256 of a tenant's name, which is how nodes name it to each other. */
+/*
+ * The first 96 bits of the SHA-256 of a tenant's name, which is how nodes name it to each other.
+ * Outside a cluster it is all zeros.
+ */
 struct netiso_tenant_id {
 	__u32 words[3];
 };
@@ -48,18 +52,6 @@ struct netiso_tenant {
 	struct netiso_tenant_id id;
 	__u32 realm; /* the upper half of its pods' port spaces, on this node and while it has pods */
 	char name[NETISO_MAX_NAME + 1];
-};
-
-/* An address within a realm. */
-struct netiso_place {
-	struct in6_addr ip;
-	__u32 realm;
-};
-
-/* What a tenant's address is in realm 0, or what a backing address is in its tenant's realm. */
-struct netiso_counterpart {
-	struct in6_addr ip;
-	__u64 space; /* the pod's, in both cases */
 };
 
 struct netiso_address {
@@ -106,6 +98,8 @@ struct netiso_node {
 	__u32 view_sysfs_dev;
 	__u32 link_index; /* of NETISO_LINK */
 	__u32 range_count;
+	__u32 in_cluster;
+	__u32 reserved;
 	struct netiso_range ranges[NETISO_MAX_RANGES];
 	struct netiso_range backing[2]; /* as in the state file */
 };
@@ -151,7 +145,7 @@ struct netiso_resolver_text {
 };
 
 enum netiso_operation {
-	NETISO_ENROL = 1, /* gives pod a tag, and free addresses if it has none */
+	NETISO_ENROL = 1, /* gives pod a tag and free addresses, where it has none */
 	NETISO_FIND, /* fills pod in from pod.cgroup */
 	NETISO_RELEASE, /* undoes NETISO_ENROL for pod.cgroup */
 };
@@ -170,6 +164,8 @@ enum netiso_outcome {
 	NETISO_KERNEL_ERROR, /* detail is the errno */
 	NETISO_BUSY, /* nothing was done; ask again */
 	NETISO_BACKING_FULL, /* detail is 4 or 6 */
+	NETISO_NEEDS_TENANT_ID, /* nothing was done; ask again with it */
+	NETISO_TOO_MANY_SELF_BACKED,
 };
 
 /* The context of the "control" program, which returns an outcome. */

@@ -125,8 +125,13 @@ __noinline int forget(struct netiso_pod *pod)
 	if (!pod)
 		return 0;
 	tag = pod->tag;
-	for_each_address(i, pod) give_up_address(&pod_address(pod, i)->ip, pod_space(pod));
-	leave_tenant(pod->tenant.realm);
+	for_each_address(i, pod)
+	{
+		if (has_tenant(pod))
+			give_up_backing(&pod_address(pod, i)->backing, tag);
+		give_up_address(&pod_address(pod, i)->ip, pod_space(pod));
+	}
+	leave_tenant(pod);
 	bpf_map_delete_elem(&pods, &tag);
 	return 0;
 }
@@ -182,8 +187,11 @@ __noinline int enrol(struct netiso_request *request)
 	if (!request || !counters || request->pod.address_count > NETISO_MAX_ADDRESSES)
 		return -EINVAL;
 	cgroup = request->pod.cgroup;
-	/* A socket can outlive its pod, so no tag is ever used twice. */
-	next = node.first_tag + __sync_fetch_and_add(&counters->tags_used, 1);
+	/*
+	 * A socket can outlive its pod, so no tag is ever used twice. A request that is asked again
+	 * keeps the one it got, which no socket has had, so that a cgroup uses up only one.
+	 */
+	next = request->pod.tag ?: node.first_tag + __sync_fetch_and_add(&counters->tags_used, 1);
 	if (next > LAST_TAG)
 		return NETISO_OUT_OF_TAGS;
 	tag = next;
@@ -223,7 +231,7 @@ static __always_inline int enrol_in_turn(struct netiso_request *request)
 		return enrol(request);
 	if (!try_lock_tenants())
 		return NETISO_BUSY;
-	result = enrol(request);
+	result = lacks_id(&request->pod.tenant) ? NETISO_NEEDS_TENANT_ID : enrol(request);
 	unlock_tenants();
 	return result;
 }

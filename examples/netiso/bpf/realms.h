@@ -13,7 +13,7 @@ struct realm {
 	__u32 pods;
 };
 
-/* Tenant to realm. */
+/* A tenant's id to its realm. Empty outside a cluster. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
@@ -30,21 +30,21 @@ struct {
 	__type(value, struct realm);
 } realms SEC(".maps");
 
-/* Two entries for each address of a tenant's pod: its own in its realm, and its backing in 0. */
+/* The addresses that are their own backing, and the port spaces of their pods. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, 4 * NETISO_MAX_PODS);
-	__type(key, struct netiso_place);
-	__type(value, struct netiso_counterpart);
-} counterparts SEC(".maps");
+	__uint(max_entries, NETISO_MAX_SELF_BACKED);
+	__type(key, struct in6_addr);
+	__type(value, __u64);
+} self_backed SEC(".maps");
 
-static __always_inline struct netiso_counterpart *counterpart_of(const struct in6_addr *ip,
-								 __u32 realm)
+/* The port space of the tenant's pod for which @ip is its own backing, or 0. */
+static __always_inline __u64 self_backed_space(const struct in6_addr *ip)
 {
-	struct netiso_place place = { .ip = *ip, .realm = realm };
+	__u64 *space = bpf_map_lookup_elem(&self_backed, ip);
 
-	return bpf_map_lookup_elem(&counterparts, &place);
+	return space ? *space : 0;
 }
 
 #endif /* NETISO_BPF_REALMS_H */

@@ -11,13 +11,11 @@
 SEC("fmod_ret/bpf_port_space_nat_realm")
 int BPF_PROG(name_realm, struct net *net, const struct in6_addr *address)
 {
-	struct netiso_counterpart *inner;
 	struct in6_addr ip;
 
 	if (net->net_cookie != node.netns_cookie || bpf_probe_read_kernel(&ip, sizeof(ip), address))
 		return 0;
-	inner = counterpart_of(&ip, 0);
-	return inner && ip_equal(&inner->ip, &ip) ? (int)(inner->space >> 32) : 0;
+	return (int)(self_backed_space(&ip) >> 32);
 }
 
 #endif /* NETISO_BPF_SERVICES_H */

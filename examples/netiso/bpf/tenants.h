@@ -3,8 +3,17 @@
 #ifndef NETISO_BPF_TENANTS_H
 #define NETISO_BPF_TENANTS_H
 
-#include "pods.h"
+#include "backers.h"
 #include "realms.h"
+
+/* A tenant's name, padded with zeros, to its realm. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, NETISO_MAX_PODS);
+	__type(key, char[NETISO_MAX_NAME + 1]);
+	__type(value, __u32);
+} tenant_names SEC(".maps");
 
 struct tenancy {
 	__u64 locked;
@@ -64,6 +73,27 @@ static long try_realm(__u32 step, __u32 *found)
 	return realm && !realm->pods;
 }
 
+/* The digest is dear, so the caller works it out only for a tenant that is new to a cluster's node. */
+static __always_inline bool lacks_id(const struct netiso_tenant *tenant)
+{
+	const __u32 *words = tenant->id.words;
+
+	return node.in_cluster && !(words[0] | words[1] | words[2]) &&
+	       !bpf_map_lookup_elem(&tenant_names, tenant->name);
+}
+
+static __always_inline long found_tenant(const struct netiso_tenant *tenant, __u32 number)
+{
+	long err = bpf_map_update_elem(&tenant_names, tenant->name, &number, BPF_NOEXIST);
+
+	if (err || !node.in_cluster)
+		return err;
+	err = bpf_map_update_elem(&tenants, &tenant->id, &number, BPF_NOEXIST);
+	if (err)
+		bpf_map_delete_elem(&tenant_names, tenant->name);
+	return err;
+}
+
 /* Sets the realm of @pod's tenant. There are more realms than pods, so one is always free. */
 __noinline int join_tenant(struct netiso_pod *pod)
 {
@@ -73,7 +103,7 @@ __noinline int join_tenant(struct netiso_pod *pod)
 
 	if (!pod)
 		return -EINVAL;
-	known = bpf_map_lookup_elem(&tenants, &pod->tenant.id);
+	known = bpf_map_lookup_elem(&tenant_names, pod->tenant.name);
 	if (known)
 		number = *known;
 	else
@@ -83,66 +113,56 @@ __noinline int join_tenant(struct netiso_pod *pod)
 		return -EINVAL;
 	if (!realm->pods) {
 		realm->id = pod->tenant.id;
-		err = bpf_map_update_elem(&tenants, &pod->tenant.id, &number, BPF_NOEXIST);
+		err = found_tenant(&pod->tenant, number);
 		if (err) {
 			*realm = (struct realm){};
 			return (int)err;
 		}
 	}
 	realm->pods++;
+	pod->tenant.id = realm->id;
 	pod->tenant.realm = number;
 	return 0;
 }
 
-__noinline int leave_tenant(__u32 number)
+__noinline int leave_tenant(struct netiso_pod *pod)
 {
-	struct realm *realm = number ? bpf_map_lookup_elem(&realms, &number) : NULL;
+	__u32 number = pod ? pod->tenant.realm : 0;
+	struct realm *realm;
 
+	if (!pod || !number)
+		return 0;
+	realm = bpf_map_lookup_elem(&realms, &number);
 	if (realm && !--realm->pods) {
-		bpf_map_delete_elem(&tenants, &realm->id);
+		bpf_map_delete_elem(&tenant_names, pod->tenant.name);
+		if (node.in_cluster)
+			bpf_map_delete_elem(&tenants, &realm->id);
 		*realm = (struct realm){};
 	}
 	return 0;
 }
 
-/* Returns 0, -EADDRINUSE if another pod has @backing, or an error. */
-__noinline int pair_addresses(struct in6_addr *ip, struct in6_addr *backing, __u64 space)
-{
-	struct netiso_counterpart other = { .space = space };
-	struct netiso_place outer = {}, inner = { .realm = space >> 32 };
-	long err;
-
-	if (!ip || !backing)
-		return -EINVAL;
-	outer.ip = *backing;
-	inner.ip = *ip;
-	other.ip = *ip;
-	err = bpf_map_update_elem(&counterparts, &outer, &other, BPF_NOEXIST);
-	if (err)
-		return err == -EEXIST ? -EADDRINUSE : (int)err;
-	other.ip = *backing;
-	err = bpf_map_update_elem(&counterparts, &inner, &other, BPF_ANY);
-	if (err)
-		bpf_map_delete_elem(&counterparts, &outer);
-	return (int)err;
-}
-
 /* Does nothing unless @space has @ip. */
 __noinline int give_up_address(struct in6_addr *ip, __u64 space)
 {
-	struct netiso_place place = { .realm = space >> 32 }, outer = {};
-	struct netiso_counterpart *backing;
+	struct in6_addr copy;
 
 	if (!ip)
 		return 0;
-	place.ip = *ip;
-	backing = place.realm ? bpf_map_lookup_elem(&counterparts, &place) : NULL;
-	if (backing && backing->space == space) {
-		outer.ip = backing->ip;
-		bpf_map_delete_elem(&counterparts, &outer);
-		bpf_map_delete_elem(&counterparts, &place);
-	}
-	return bpf_port_space_unassign(&place.ip, space);
+	copy = *ip;
+	if (space >> 32 && self_backed_space(&copy) == space)
+		bpf_map_delete_elem(&self_backed, &copy);
+	return bpf_port_space_unassign(&copy, space);
+}
+
+/* Does nothing unless the pod with @tag has @backing. */
+__noinline int give_up_backing(struct in6_addr *backing, __u32 tag)
+{
+	volatile __u32 *backer = backing ? backer_of(backing) : NULL;
+
+	if (backer && *backer == tag)
+		*backer = 0;
+	return 0;
 }
 
 static __always_inline const struct netiso_range *backing_range(const struct in6_addr *ip)
@@ -155,8 +175,19 @@ static __always_inline bool is_self_backed(const struct netiso_pod *pod, const s
 	return pod->flags & NETISO_POD_SELF_BACKED || !backing_range(ip)->bits;
 }
 
+static __always_inline int back_itself(const struct in6_addr *ip, __u64 space)
+{
+	long err = bpf_map_update_elem(&self_backed, ip, &space, BPF_NOEXIST);
+
+	if (err == -E2BIG)
+		return NETISO_TOO_MANY_SELF_BACKED;
+	if (err)
+		return err == -EEXIST ? -EADDRINUSE : (int)err;
+	return bpf_port_space_assign(ip, (__u32)space) ?: bpf_port_space_unassign(ip, (__u32)space);
+}
+
 /*
- * Gives @pod an address in its realm. Returns 0, -EADDRINUSE or an error.
+ * Gives @pod an address in its realm. Returns an outcome, -EADDRINUSE or an error.
  *
  * A self-backed address stays unassigned in realm 0, where it must look absent to other pods. So
  * it and a default pod each record their claim first, and then look for the other's.
@@ -175,49 +206,65 @@ __noinline int claim_address(struct netiso_pod *pod, struct in6_addr *wanted)
 	if (err)
 		return err;
 	if (!has_tenant(pod))
-		err = counterpart_of(&ip, 0) ? -EADDRINUSE : 0;
+		err = self_backed_space(&ip) ? -EADDRINUSE : 0;
 	else if (is_self_backed(pod, &ip))
-		err = pair_addresses(&ip, &ip, space)		   ?:
-			      bpf_port_space_assign(&ip, pod->tag) ?:
-			      bpf_port_space_unassign(&ip, pod->tag);
+		err = back_itself(&ip, space);
 	if (err)
 		give_up_address(&ip, space);
 	return err;
 }
 
+static __always_inline __u32 backing_size(const struct netiso_range *range)
+{
+	__u32 most = BACKERS - NETISO_FIRST_POD_OFFSET;
+
+	return range->size < most ? range->size : most;
+}
+
 struct backing_search {
-	struct in6_addr ip;
-	struct in6_addr backing;
-	__u64 space;
+	struct netiso_address *address;
+	__u32 tag;
 	int err;
 };
 
 static long try_backing(__u32 step, struct backing_search *search)
 {
-	const struct netiso_range *range = backing_range(&search->ip);
+	struct netiso_address *address = search->address;
+	const struct netiso_range *range = backing_range(&address->ip);
 	struct tenancy *state = node_tenancy();
-	__u32 offset;
+	volatile __u32 *backer;
+	struct in6_addr backing;
+	__u64 *cursor;
 
 	if (!state)
 		return 1;
-	offset = state->backing_cursors[bounded(!ip_is4(&search->ip), 2)]++ % range->size;
-	search->backing = range_at(range, NETISO_FIRST_POD_OFFSET + offset);
-	search->err = pair_addresses(&search->ip, &search->backing, search->space);
-	return search->err != -EADDRINUSE;
+	cursor = &state->backing_cursors[bounded(!ip_is4(&address->ip), 2)];
+	backing = range_at(range, NETISO_FIRST_POD_OFFSET + (*cursor)++ % backing_size(range));
+	backer = backer_of(&backing);
+	if (!backer || *backer)
+		return 0;
+	address->backing = backing;
+	__sync_lock_test_and_set(backer, search->tag);
+	search->err = 0;
+	return 1;
 }
 
-/* Finds the backing of a claimed address. Returns 0, -EADDRINUSE if none is free, or an error. */
+/* Finds the backing of a claimed address. Returns 0, or -EADDRINUSE if none is free. */
 __noinline int back_address(struct netiso_pod *pod, __u32 index)
 {
-	struct backing_search search = {};
+	struct backing_search search = { .err = -EADDRINUSE };
+	struct netiso_address *address;
 
 	if (!pod)
 		return -EINVAL;
-	search.ip = search.backing = pod_address(pod, index)->ip;
-	search.space = pod_space(pod);
-	if (!is_self_backed(pod, &search.ip))
-		bpf_loop(backing_range(&search.ip)->size, try_backing, &search, 0);
-	pod_address(pod, index)->backing = search.backing;
+	address = pod_address(pod, index);
+	if (is_self_backed(pod, &address->ip)) {
+		address->backing = address->ip;
+		return 0;
+	}
+	search.address = address;
+	search.tag = pod->tag;
+	bpf_loop(backing_size(backing_range(&address->ip)), try_backing, &search, 0);
 	return search.err;
 }
 

@@ -12,6 +12,9 @@
 int cluster_join(struct state *wanted);
 int cluster_rejoin(struct state *wanted);
 
+/* After either of those. */
+bool cluster_is_joined(void);
+
 /* The MTU between pods on different nodes, or 0. */
 unsigned int cluster_pod_mtu(void);
 

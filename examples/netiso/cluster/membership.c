@@ -147,6 +147,11 @@ void cluster_ranges(struct netiso_range ranges[2])
 	memcpy(ranges, planned.whole, sizeof(planned.whole));
 }
 
+bool cluster_is_joined(void)
+{
+	return planned.store;
+}
+
 unsigned int cluster_pod_mtu(void)
 {
 	if (!planned.store)

@@ -80,7 +80,7 @@ static void describe(const struct settings *settings, int tunnel, struct cluster
 static const char *folder_of(const struct cluster_bpf *skeleton, const struct bpf_map *map)
 {
 	if (map == skeleton->maps.realms || map == skeleton->maps.tenants ||
-	    map == skeleton->maps.counterparts)
+	    map == skeleton->maps.self_backed)
 		return PIN_PATH "/maps";
 	return map == skeleton->maps.exempt ? EDGE_PINS "/maps" : CLUSTER_PINS;
 }

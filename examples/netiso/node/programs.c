@@ -19,7 +19,7 @@
 #include "runtime/adopt.h"
 
 /*
- * Each cgroup takes a dozen ids or more, for its files, and a pod tries at most two tags. So tags
+ * Each cgroup takes a dozen ids or more, for its files, and a pod takes one tag. So tags
  * that start from the parent's id, divided by this, lie above all those of an earlier "up".
  */
 #define CGROUP_IDS_PER_TAG 4
@@ -43,6 +43,7 @@ static int describe_node(const struct state *state, struct netiso_node *node)
 		.has_ipv6 = network_has_loopback(AF_INET6),
 		.mtu = cluster_pod_mtu(),
 		.range_count = state->range_count,
+		.in_cluster = cluster_is_joined(),
 	};
 	memcpy(node->ranges, state->ranges, sizeof(node->ranges));
 	memcpy(node->backing, state->backing, sizeof(node->backing));

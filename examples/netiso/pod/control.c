@@ -10,6 +10,7 @@
 #include "command/fail.h"
 #include "pod/address.h"
 #include "pod/pod.h"
+#include "pod/tenant.h"
 
 #define CONTROL_PIN PIN_PATH "/progs/control"
 #define BUSY_PAUSE_US 100
@@ -130,6 +131,10 @@ static int explain(struct node *node, const struct netiso_request *request, int 
 	switch (outcome) {
 	case NETISO_TOO_MANY_PODS:
 		return fail("the node has reached its limit of %d pods", NETISO_MAX_PODS);
+	case NETISO_TOO_MANY_SELF_BACKED:
+		return fail(
+			"the node has reached its limit of %d addresses that are their own backing",
+			NETISO_MAX_SELF_BACKED);
 	case NETISO_OUT_OF_TAGS:
 		return fail("the node has used all 2^32 port spaces of this boot");
 	case NETISO_RANGES_FULL:
@@ -153,16 +158,29 @@ static int explain(struct node *node, const struct netiso_request *request, int 
 	}
 }
 
+static int try_to_enrol(struct node *node, struct netiso_request *request)
+{
+	int outcome = call(node, NETISO_ENROL, request);
+
+	if (outcome != NETISO_NEEDS_TENANT_ID)
+		return outcome;
+	tenant_identify(&request->pod.tenant);
+	return call(node, NETISO_ENROL, request);
+}
+
 int pod_enrol(struct node *node, struct netiso_pod *pod)
 {
 	struct netiso_request request = { .pod = *pod };
-	int outcome = call(node, NETISO_ENROL, &request);
 	struct reclaim reclaim = {};
+	int outcome;
 
+	request.pod.tag = 0;
+	outcome = try_to_enrol(node, &request);
 	while ((outcome == NETISO_ADDRESS_TAKEN || outcome == NETISO_RANGES_FULL ||
-		outcome == NETISO_TOO_MANY_PODS || outcome == NETISO_BACKING_FULL) &&
+		outcome == NETISO_TOO_MANY_PODS || outcome == NETISO_BACKING_FULL ||
+		outcome == NETISO_TOO_MANY_SELF_BACKED) &&
 	       pods_reclaim(node, pod->name, &reclaim))
-		outcome = call(node, NETISO_ENROL, &request);
+		outcome = try_to_enrol(node, &request);
 	if (outcome != NETISO_DONE)
 		return outcome < 0 ? -1 : explain(node, &request, outcome);
 	*pod = request.pod;

@@ -10,9 +10,7 @@
 /* Any value of a Kubernetes label is a name. */
 int tenant_parse(const char *name, struct netiso_tenant *tenant)
 {
-	__u8 digest[SHA256_DIGEST_LENGTH];
 	size_t length = 0;
-	SHA2_CTX hash;
 
 	while (isalnum((unsigned char)name[length]) ||
 	       (length && name[length] && strchr("-_.", name[length])))
@@ -23,15 +21,21 @@ int tenant_parse(const char *name, struct netiso_tenant *tenant)
 			name, NETISO_MAX_NAME);
 
 	*tenant = (struct netiso_tenant){};
-	if (!strcmp(name, DEFAULT_TENANT))
-		return 0;
-	memcpy(tenant->name, name, length);
-	/* With a weaker hash, whoever picks a name could join another tenant. */
+	if (strcmp(name, DEFAULT_TENANT))
+		memcpy(tenant->name, name, length);
+	return 0;
+}
+
+/* With a weaker hash, whoever picks a name could join another tenant. */
+void tenant_identify(struct netiso_tenant *tenant)
+{
+	__u8 digest[SHA256_DIGEST_LENGTH];
+	SHA2_CTX hash;
+
 	SHA256Init(&hash);
-	SHA256Update(&hash, (const __u8 *)name, length);
+	SHA256Update(&hash, (const __u8 *)tenant->name, strlen(tenant->name));
 	SHA256Final(digest, &hash);
 	memcpy(&tenant->id, digest, sizeof(tenant->id));
-	return 0;
 }
 
 const char *tenant_name(const struct netiso_tenant *tenant)

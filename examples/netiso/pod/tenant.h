@@ -7,8 +7,11 @@
 
 #define DEFAULT_TENANT "default"
 
-/* Fills in all but the realm, which enrolment chooses. */
+/* Fills in the name. Enrolment adds the rest. */
 int tenant_parse(const char *name, struct netiso_tenant *tenant);
+
+/* Fills in the id, from the name. */
+void tenant_identify(struct netiso_tenant *tenant);
 
 const char *tenant_name(const struct netiso_tenant *tenant);
 

@@ -41,3 +41,12 @@ def test_a_full_map_refuses_the_pod_and_names_the_limit(pods, name, tmp_path):
         assert netiso("exec", "a", "--", "hostname") == "a\n"
     assert not (tmp_path / "ran").exists()
     netiso("run", "--", "true")
+
+
+def test_too_many_addresses_that_are_their_own_backing_have_their_own_message(no_node):
+    netiso("up", "--backing-cidr=none")
+    before = holdings()
+    with filled("self_backed") as room:
+        assert f"limit of {room} addresses" in failure("run", "--tenant=red", "true")
+        assert holdings() == before
+    netiso("run", "--tenant=red", "true")

@@ -3,12 +3,15 @@
 
 import concurrent.futures
 import contextlib
+import ctypes
+import ipaddress
 import itertools
 import subprocess
-from socket import AF_INET, SOCK_STREAM
+from socket import AF_INET, AF_INET6, SOCK_DGRAM, SOCK_STREAM
 
 import pytest
-from harness.command import attempt, failure, holdings, inspect, map_size, netiso, start
+from harness.bpf import LOOKUP, bpf, pinned
+from harness.command import PINS, attempt, failure, holdings, inspect, map_size, netiso, start
 from harness.outside import remove_border
 from harness.place import Place
 from harness.traffic import ANY, families, kinds, reach, refusal
@@ -25,6 +28,17 @@ def pod_in(tenant, name, *options):
 
 def backing(place, family):
     return inspect(place.name)["backing"][family != AF_INET]
+
+
+def backers():
+    """How many backing addresses are taken."""
+    tags = (ctypes.c_uint32 * 65536)()
+    count = 0
+    with pinned(PINS / "maps" / "backers") as fd:
+        for family in map(ctypes.c_uint32, (0, 1)):
+            assert bpf(LOOKUP, "I4xQQ", fd, *map(ctypes.addressof, (family, tags)))[0] == 0
+            count += sum(map(bool, tags))
+    return count
 
 
 @pytest.fixture(scope="module")
@@ -94,7 +108,7 @@ def test_with_no_backing_range_addresses_are_unique_and_tenants_still_apart(no_n
         assert refusal(other, AF_INET, SOCK_STREAM, address) == "EHOSTUNREACH"
         for tenant, name in ("blue", "a"), ("default", "a"), ("blue", "b"):
             assert "in use" in failure("run", f"--tenant={tenant}", f"--ip={PODS[name][0]}", "true")
-        assert map_size("counterparts") == 4
+        assert map_size("self_backed") == 2
 
 
 def test_without_the_edge_a_tenant_reaches_only_itself(no_node, port):
@@ -122,10 +136,10 @@ def test_ps_and_inspect_show_the_tenant(pods, tenants):
 
 
 def test_an_address_is_unique_within_a_tenant(tenants):
-    before = holdings(), map_size("counterparts")
+    before = holdings()
     message = failure("run", "--tenant=red", "--ip=10.244.9.9", f"--ip={PODS['b'][0]}", "true")
     assert "in use by pod red-b" in message
-    assert (holdings(), map_size("counterparts")) == before
+    assert holdings() == before
 
 
 @pytest.mark.parametrize("name", ["", "a b", "-a", "a/b", "t" * 64])
@@ -138,12 +152,12 @@ def test_a_tenant_comes_and_goes_with_its_pods_and_adds_no_device_or_route(node)
         return subprocess.check_output("ip link; ip route show table all", shell=True)
 
     def held():
-        return holdings(), map_size("tenants"), map_size("counterparts")
+        return holdings(), map_size("tenant_names"), backers()
 
     before, devices_and_routes = held(), network()
     start("brief", "--tenant=brief")
     assert network() == devices_and_routes
-    assert map_size("tenants") == before[1] + 1
+    assert held()[1:] == (before[1] + 1, before[2] + 2)
     netiso("rm", "brief")
     with concurrent.futures.ThreadPoolExecutor(4) as pool:
         names = itertools.islice(itertools.cycle("xy"), 12)
@@ -158,4 +172,45 @@ def test_a_full_backing_range_is_an_error_that_leaves_nothing(no_node):
     assert inspect("only")["backing"] == ["10.9.0.2"]
     before = holdings()
     assert "no backing address is free in 10.9.0.0/30" in failure("run", "--tenant=blue", "true")
-    assert (holdings(), map_size("tenants")) == (before, 1)
+    assert (holdings(), map_size("tenant_names")) == (before, 1)
+
+
+def test_a_backing_address_is_freed_by_a_failed_start_and_then_leads_to_its_new_pod(no_node, port):
+    netiso("up", "--backing-cidr=10.9.0.0/29", "--backing-cidr=fd00:9::/126")
+    for name in "first", "second":
+        start(name, "--tenant=red")
+    assert "no backing address is free in fd00:9::/126" in failure("run", "--tenant=red", "true")
+    assert backers() == 4
+    freed = inspect("first")["backing"][1]
+    netiso("rm", "first")
+    with Place("host", (), NODE) as host:
+        assert refusal(host, AF_INET6, SOCK_STREAM, (freed, port)) == "EHOSTUNREACH"
+        with pod_in("blue", "a") as blue:
+            server = blue.server(AF_INET6, SOCK_STREAM, ("", port))
+            assert reach(host, AF_INET6, SOCK_STREAM, (freed, port), server) == NODE[1]
+
+
+def test_each_address_of_a_pod_has_its_own_backing_and_no_other_leads_there(pods, port):
+    own = "10.244.9.1", "10.244.9.2", "fd00:10:244::9:1"
+    run = ["netiso", "run", "--name=many", "--tenant=red", *(f"--ip={ip}" for ip in own), "--"]
+    with Place("many", run, own[1:]) as many:
+        hidden = inspect("many")["backing"]
+        hosts_server = pods.host.server(AF_INET, SOCK_DGRAM, ("", port))
+        for ip, outer in zip(own[:2], hidden[:2], strict=True):
+            server = many.server(AF_INET, SOCK_DGRAM, (ip, port))
+            reach(pods.host, AF_INET, SOCK_DGRAM, (outer, port), server)
+            many.server(AF_INET, SOCK_DGRAM, (ip, port + 1)).sendto(b"x", (NODE[0], port))
+            assert hosts_server.recvfrom(1)[1][0] == outer
+        many.server(AF_INET6, SOCK_STREAM, (own[2], port))
+        alike = str(ipaddress.ip_address(hidden[2]) + 65536)
+        assert refusal(pods.host, AF_INET6, SOCK_STREAM, (alike, port)) == "EHOSTUNREACH"
+
+
+def test_names_that_differ_only_in_their_last_letter_are_two_tenants(node):
+    names = {"long-a": "t" * 62 + "a", "long-b": "t" * 62 + "b", "short": "t" * 62}
+    for name, tenant in names.items():
+        start(name, f"--tenant={tenant}", "--ip=10.244.9.9")
+    assert "in use by pod long-b" in failure(
+        "run", f"--tenant={names['long-b']}", "--ip=10.244.9.9", "true"
+    )
+    netiso("rm", *names)

@@ -25,9 +25,7 @@ static __always_inline bool is_gateway(const struct in6_addr *ip, bool is4)
 /* The verdict on a packet of the default tenant that a peer's gateway has sent to @pod. */
 __noinline int hear_host(struct __sk_buff *skb, struct in6_addr *pod)
 {
-	struct netiso_counterpart *inner = pod ? counterpart_of(pod, 0) : NULL;
-
-	return deliver(skb, inner ? inner->space >> 32 : 0);
+	return deliver(skb, pod ? self_backed_space(pod) >> 32 : 0);
 }
 
 /* The verdict on any packet of the default tenant from a peer's range. */
@@ -41,9 +39,10 @@ static __always_inline int deliver_by_default(struct __sk_buff *skb, const struc
 __noinline int address_host(struct __sk_buff *skb, struct in6_addr *pod)
 {
 	__u32 realm = sender_realm(skb);
-	struct netiso_counterpart *outer = pod && realm ? counterpart_of(pod, realm) : NULL;
 
-	return outer && ip_equal(&outer->ip, pod) ? bpf_skb_set_port_space(skb, 0) : 0;
+	if (!pod || !realm || self_backed_space(pod) >> 32 != realm)
+		return 0;
+	return bpf_skb_set_port_space(skb, 0);
 }
 
 #endif /* NETISO_CLUSTER_BPF_HOSTS_H */

@@ -114,7 +114,7 @@ __noinline int decapsulate(struct __sk_buff *skb)
 		if (!is_default(&wanted.flow.tenant) || !bpf_map_lookup_elem(&peers, &wanted.peer))
 			return VERDICT_DROP;
 		if (key.tunnel_id & VNI_DISGUISED)
-			return counterpart_of(&packet.ip.dst, 0) ? deliver(skb, 0) : VERDICT_NEXT;
+			return self_backed_space(&packet.ip.dst) ? deliver(skb, 0) : VERDICT_NEXT;
 		return self.forwards || ip_equal(&packet.ip.src, &wanted.peer) ? VERDICT_NEXT :
 										 VERDICT_DROP;
 	}

@@ -6,6 +6,7 @@
 #ifndef NETISO_EDGE_BPF_RULES_H
 #define NETISO_EDGE_BPF_RULES_H
 
+#include "bpf/backers.h"
 #include "bpf/realms.h"
 #include "edge/bpf/publications.h"
 
@@ -48,30 +49,65 @@ __noinline int to_published_port(struct transit *t)
 	return true;
 }
 
+/* Sets the destination to what it backs, and returns that pod's port space or 0. */
+static __always_inline __u64 unback(struct transit *t)
+{
+	volatile __u32 *backer = backer_of(&t->key.tuple.dst);
+	__u32 tag = backer ? *backer : 0;
+	struct netiso_pod *pod = pod_of(tag);
+
+	if (!backer || !pod)
+		return 0;
+	for_each_address(i, pod)
+	{
+		const struct netiso_address *address = pod_address(pod, i);
+		struct in6_addr ip = address->ip;
+		__u64 space = pod_space(pod);
+
+		/* The memory of a pod that has just gone may already be another's. */
+		if (ip_equal(&address->backing, &t->key.tuple.dst) &&
+		    __sync_val_compare_and_swap(backer, tag, tag) == tag) {
+			t->flow.to.dst = ip;
+			return space;
+		}
+	}
+	return 0;
+}
+
 __noinline int to_backing_address(struct transit *t)
 {
-	struct netiso_counterpart *inner = t ? counterpart_of(&t->key.tuple.dst, 0) : NULL;
+	__u64 space;
 
-	if (!inner)
+	if (!t)
 		return false;
-	t->flow.to.dst = inner->ip;
-	deliver_to(t, inner->space);
+	space = unback(t) ?: self_backed_space(&t->key.tuple.dst);
+	if (!space)
+		return false;
+	deliver_to(t, space);
 	t->keeps_port = true;
 	return true;
 }
 
 __noinline int from_backing_address(struct transit *t)
 {
-	struct netiso_counterpart *outer;
+	struct netiso_pod *pod;
 
 	if (!t || !t->key.realm)
 		return false;
-	outer = counterpart_of(&t->key.tuple.src, t->key.realm);
-	if (!outer)
+	pod = pod_of(t->space);
+	if (!pod)
 		return false;
-	t->flow.to.src = outer->ip;
-	t->keeps_port = true;
-	return true;
+	for_each_address(i, pod)
+	{
+		const struct netiso_address *address = pod_address(pod, i);
+
+		if (ip_equal(&address->ip, &t->key.tuple.src)) {
+			t->flow.to.src = address->backing;
+			t->keeps_port = true;
+			return true;
+		}
+	}
+	return false;
 }
 
 __noinline int to_resolver(struct transit *t)

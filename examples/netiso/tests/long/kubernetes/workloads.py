@@ -72,7 +72,7 @@ class Workloads:
             """grep ^address /proc/net/port_spaces
             find /sys/fs/cgroup/netiso -mindepth 1 -type d
             find /sys/fs/bpf/netiso-containers /run/netiso-kubernetes/pods -mindepth 1 || :
-            for map in members pods tenants counterparts; do
+            for map in members pods tenants tenant_names self_backed; do
                 bpftool -j map dump pinned /sys/fs/bpf/netiso/maps/$map
             done
             bpftool link | grep sk_lookup || :"""
