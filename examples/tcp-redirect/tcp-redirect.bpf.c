@@ -53,7 +53,7 @@ int redirect_connect(struct bpf_cgroup_syscall_connect *ctx)
 }
 
 /* TCP Fast Open connects with a send. */
-SEC("cgroup/syscall_sendmsg")
+SEC("cgroup/syscall_sendmsg/address")
 int redirect_fast_open(struct bpf_cgroup_syscall_sendmsg *ctx)
 {
 	struct syscallbpf_inet peer;

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 syscallbpf_add_bpf(portspace_bpf spaces.bpf.c)
+syscallbpf_add_bpf(excuse_bpf excuse.bpf.c)
 
 add_executable(selftest-portspace
 	bind.c
@@ -8,6 +9,7 @@ add_executable(selftest-portspace
 	diag.c
 	differential.c
 	endpoints.c
+	excuse.c
 	kfuncs.c
 	lifetime.c
 	main.c
@@ -19,4 +21,4 @@ add_executable(selftest-portspace
 	tcp.c
 	unix.c
 	world.c)
-target_link_libraries(selftest-portspace PRIVATE portspace_bpf selftest_harness)
+target_link_libraries(selftest-portspace PRIVATE excuse_bpf portspace_bpf selftest_harness)

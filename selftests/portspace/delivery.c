@@ -395,3 +395,36 @@ SCENARIO(a_link_cannot_send_from_a_local_range, UDP4, PRIVATE_PORT_SPACES)
 		ASSERT_EQ(table_change(TABLE_RELEASE, "10.244.0.0", 24), round ? -ENOENT : 0);
 	}
 }
+
+SCENARIO(a_connected_socket_of_the_host_takes_nothing_from_a_space, UDP, PRIVATE_PORT_SPACES)
+{
+	int squatter = endpoint(HOST, kind), owner = server(A, kind, ANY, port);
+	int caller = endpoint(OUTSIDE, kind);
+
+	option_set(squatter, SOL_IP, IP_TRANSPARENT, 1);
+	ASSERT_OK(bind_at(squatter, kind, AT_A, port));
+	ASSERT_OK(connect_to(squatter, kind, AT_OUTSIDE, port));
+	ASSERT_OK(bind_at(caller, kind, ANY, port));
+	ASSERT_OK(connect_to(caller, kind, AT_A, port));
+	send_text(caller, "x");
+	expect_text(owner, "x");
+	ASSERT(is_quiet(squatter));
+}
+
+SCENARIO(the_hosts_address_in_a_range_is_no_source_for_a_link, UDP6, PRIVATE_PORT_SPACES)
+{
+	union address gateway = address_at(kind, AT_HOST, 0), source;
+	int outward = endpoint(HOST, kind), inward = endpoint(HOST, kind);
+
+	/* The uplink is left with no address of as wide a scope. */
+	host_ip("address delete 2001:db8::1/64 dev uplink");
+	host_ip("address add fe80::1/64 dev uplink nodad");
+	host_ip("route add 2001:db8::/32 dev uplink");
+	ASSERT_OK(connect_to(outward, kind, AT_OUTSIDE, port));
+	source = local_address(outward);
+	ASSERT(IN6_IS_ADDR_LINKLOCAL(&source.in6.sin6_addr));
+
+	ASSERT_OK(connect_to(inward, kind, AT_HOST, port));
+	source = local_address(inward);
+	ASSERT_MEMEQ(&source.in6.sin6_addr, &gateway.in6.sin6_addr, sizeof(struct in6_addr));
+}

@@ -145,14 +145,28 @@ static __always_inline int judge_object(struct bpf_cgroup_syscall_open_resolved 
 		return -EACCES;
 	if (is_resolver_file(dev, ino))
 		return supply_resolver_file(ctx);
-	return may_be_hosts(ino) ? judge_hosts(ctx) : ALLOW;
+	/* Kept across that call, the number would cost every open a saved register. */
+	return may_be_hosts(syscallbpf_get(ctx, obj_ino)) ? judge_hosts(ctx) : ALLOW;
+}
+
+/* Whether judge_object() is sure to allow it. */
+static __always_inline bool is_ordinary(const struct bpf_cgroup_syscall_open_resolved *ctx)
+{
+	__u64 ino = ctx->obj_ino;
+
+	return is_common_filesystem(ctx->obj_magic) && ctx->obj_dev != node.logs_dev &&
+	       ino != node.state_file_ino && ino != copied_inodes[NETISO_COPIED_RESOLVER] &&
+	       !may_be_hosts(ino);
 }
 
 SEC("cgroup/syscall_open_resolved")
 int judge_file(struct bpf_cgroup_syscall_open_resolved *ctx)
 {
-	int result = judge_object(ctx);
+	int result;
 
+	if (is_ordinary(ctx))
+		return BPF_SYSCALL_PASS;
+	result = judge_object(ctx);
 	return result == ALLOW ? BPF_SYSCALL_PASS : syscallbpf_answer(ctx, result);
 }
 

@@ -11,6 +11,13 @@
 #define NFSD_MAGIC 0x6e667364
 #define RPCAUTH_GSSMAGIC 0x67596969
 
+/* These hold most files, and no controls. */
+static __always_inline bool is_common_filesystem(__u32 magic)
+{
+	return magic == OVERLAYFS_SUPER_MAGIC || magic == EXT4_SUPER_MAGIC ||
+	       magic == TMPFS_MAGIC || magic == XFS_SUPER_MAGIC || magic == BTRFS_SUPER_MAGIC;
+}
+
 /* A pod may not even open these. */
 static __always_inline bool is_hidden_filesystem(__u32 magic)
 {

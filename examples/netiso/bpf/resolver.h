@@ -28,7 +28,7 @@ static __always_inline struct netiso_file *resolver_file_at(__u32 which, __u32 d
 	return file && file->ino == ino && file->dev == dev ? file : NULL;
 }
 
-static __always_inline bool is_resolver_file(__u32 dev, __u64 ino)
+static __noinline bool is_resolver_file(__u32 dev, __u64 ino)
 {
 	return ino == copied_inodes[NETISO_COPIED_RESOLVER] &&
 	       resolver_file_at(NETISO_RESOLVER_TARGET, dev, ino);

@@ -157,6 +157,10 @@ spec:
       expression: >-
         !variables.isPod || size(variables.annotations) == 0 ||
         object.spec.?runtimeClassName.orValue("") == "netiso"
+    - message: a Pod with the runtimeClassName netiso cannot have hostNetwork
+      expression: >-
+        !variables.isPod || oldObject != null || !object.spec.?hostNetwork.orValue(false) ||
+        object.spec.?runtimeClassName.orValue("") != "netiso"
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

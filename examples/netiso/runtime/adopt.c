@@ -130,6 +130,9 @@ static int make_member(struct syscallbpf_attachment *programs,
 	close(fd);
 	if (err == -EEXIST)
 		return fail("%s is in a pod already", path);
+	if (err == -E2BIG)
+		return fail("the node has reached its limit of %d pods and containers",
+			    NETISO_MAX_PODS);
 	if (err == -ELOOP)
 		return fail("%s must lie from 1 to %d levels below the root cgroup", path,
 			    NETISO_MAX_CONTAINER_LEVEL);

@@ -219,7 +219,7 @@
 	BPF_SYSCALL_HEAD(F, __s32) BPF_SYSCALL_SK(F) BPF_SYSCALL_FD(F)				\
 	F(VAL,	__s32,	level,		0,	RW, RO,	"SOL_*")				\
 	F(VAL,	__s32,	optname,	0,	RW, RO,	"the option")				\
-	BPF_SYSCALL_DATA(F, "bytes of the value"))
+	BPF_SYSCALL_DATA(F, "bytes of the value, up to 64 KiB"))
 
 #define BPF_SYSCALL_FIELDS_getsockopt(F) BPF_SYSCALL_LIST(					\
 	BPF_SYSCALL_HEAD(F, __s32) BPF_SYSCALL_SK(F) BPF_SYSCALL_FD(F)				\

@@ -20,6 +20,7 @@
 struct bpf_prog;
 struct cgroup_syscall_record;
 struct cgroup_syscall_socketpair;
+struct cgroup_syscall_walk;
 struct msghdr;
 struct open_flags;
 struct open_how;
@@ -127,8 +128,11 @@ struct cgroup_syscall_level {
 
 extern struct static_key_false cgroup_syscall_keys[CGROUP_SYSCALL_NR_IDS];
 
-/* On while some lookup link selects every directory. */
-DECLARE_STATIC_KEY_FALSE(cgroup_syscall_any_dir_key);
+/* On while some link selects the filter's commonest calls: see is_broad(). */
+extern struct static_key_false cgroup_syscall_broad_keys[CGROUP_SYSCALL_NR_FILTERS];
+
+#define cgroup_syscall_broad(FILTER) \
+	static_branch_unlikely(&cgroup_syscall_broad_keys[CGROUP_SYSCALL_FILTER_##FILTER])
 
 /* Whether any cgroup hooks the operation. */
 #define cgroup_syscall_enabled(OP) static_branch_unlikely(&cgroup_syscall_keys[CGROUP_SYSCALL_##OP])
@@ -164,8 +168,7 @@ static __always_inline bool cgroup_syscall_current_wants(enum cgroup_syscall_fil
  */
 static __always_inline bool cgroup_syscall_current_wants_dir(const struct inode *dir)
 {
-	if (likely(!(dir->i_sb->s_iflags & SB_I_USERNS_VISIBLE)) &&
-	    !static_branch_unlikely(&cgroup_syscall_any_dir_key))
+	if (likely(!(dir->i_sb->s_iflags & SB_I_USERNS_VISIBLE)) && !cgroup_syscall_broad(LOOKUP))
 		return false;
 	return cgroup_syscall_current_wants(CGROUP_SYSCALL_FILTER_LOOKUP,
 					    cgroup_syscall_dir_kinds(dir));
@@ -189,6 +192,7 @@ void cgroup_syscall_release(struct cgroup *cgrp);
 #else
 
 #define cgroup_syscall_enabled(...) false
+#define cgroup_syscall_broad(...) false
 #define cgroup_syscall_current_hooks(...) false
 #define cgroup_syscall_current_wants(...) false
 #define cgroup_syscall_current_wants_dir(...) false
@@ -213,14 +217,20 @@ static inline void cgroup_syscall_release(struct cgroup *cgrp)
 #define cgroup_syscall_send_hooked(sock, msg, control) \
 	(cgroup_syscall_enabled(SENDMSG) && cgroup_syscall_current_wants_send(sock, msg, control))
 
-#define cgroup_syscall_write_hooked()       \
-	(cgroup_syscall_enabled(SENDMSG) && \
+#define cgroup_syscall_write_hooked()  \
+	(cgroup_syscall_broad(SEND) && \
 	 cgroup_syscall_current_wants(CGROUP_SYSCALL_FILTER_SEND, CGROUP_SYSCALL_ANY))
 
 #define cgroup_syscall_receive_hooked(address, control)               \
 	(cgroup_syscall_enabled(RECVMSG) &&                           \
 	 cgroup_syscall_current_wants(CGROUP_SYSCALL_FILTER_RECEIVE, \
 				      cgroup_syscall_message_kinds(address, control)))
+
+/* For a receive that has no room for control messages. */
+#define cgroup_syscall_read_hooked(address)                          \
+	(cgroup_syscall_broad(RECEIVE) &&                            \
+	 cgroup_syscall_current_wants(CGROUP_SYSCALL_FILTER_RECEIVE, \
+				      cgroup_syscall_message_kinds(address, false)))
 
 #define cgroup_syscall_lookup_hooked(dir) \
 	(cgroup_syscall_enabled(LOOKUP) && cgroup_syscall_current_wants_dir(dir))
@@ -277,11 +287,7 @@ typedef int cgroup_syscall_ioctl_t(struct fd f, unsigned int fd, unsigned int cm
 /* For getname_flags(): the string is stored or compared, and never looked up. */
 #define LOOKUP_NOT_A_PATH 0x20000000
 
-/* In open_flags::intent, which is then part of a hooked open. */
-#define LOOKUP_SYSCALL_HOOK 0x40000000
-
-#define cgroup_syscall_open_hooked(op) \
-	(cgroup_syscall_enabled(OPEN) && ((op)->intent & LOOKUP_SYSCALL_HOOK))
+#define cgroup_syscall_open_hooked(op) (cgroup_syscall_enabled(OPEN) && (op)->hook)
 
 int cgroup_syscall_ioctl(struct fd f, unsigned int fd, unsigned int cmd, unsigned long arg,
 			 cgroup_syscall_ioctl_t *ioctl);
@@ -290,14 +296,28 @@ struct filename *cgroup_syscall_path(struct filename *name);
 char *cgroup_syscall_lookup(const struct path *dir, const struct inode *inode,
 			    const struct qstr *name);
 struct file *cgroup_syscall_open(int dfd, struct filename *name, const struct open_how *how,
-				 const struct open_flags *op, int fd);
+				 struct open_flags *op, int fd);
 struct file *cgroup_syscall_open_request(int dfd, struct filename *name, const struct open_how *how,
 					 int fd, bool nowait);
 struct file *cgroup_syscall_open_handle(const struct path *path, int flags, int fd);
-int cgroup_syscall_open_resolved(const struct open_flags *op, const struct path *path,
-				 struct file *file, bool *truncate);
+int __cgroup_syscall_open_resolved(struct cgroup_syscall_walk *walk, const struct path *path,
+				   struct file *file);
 int cgroup_syscall_stat(const struct path *path, struct kstat *stat, u32 mask, unsigned int flags);
 int cgroup_syscall_getdents(struct file *file, struct dir_context *user, int *delivered);
+
+/* Stops the walk when a program answers. Clears *@truncate if one takes O_TRUNC away. */
+static __always_inline int cgroup_syscall_open_resolved(struct cgroup_syscall_walk *walk,
+							const struct path *path, struct file *file,
+							bool *truncate)
+{
+	int ret = __cgroup_syscall_open_resolved(walk, path, file);
+
+	if (likely(ret <= 0))
+		return ret;
+	if (truncate)
+		*truncate = false;
+	return 0;
+}
 
 /* Host names. */
 int cgroup_syscall_uname(void __user *buf, size_t size, size_t field_size);

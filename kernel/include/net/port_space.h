@@ -87,6 +87,7 @@ bool port_space_is_local6(const struct net *net, u64 origin,
 bool __port_space_has_addr6(const struct sock *sk, const struct in6_addr *addr,
 			    bool on_device);
 s64 __port_space_source4(const struct sock *sk, __be32 daddr, __be32 saddr);
+int __port_space_flow4(const struct sock *sk, struct flowi4 *fl4);
 int __port_space_source6(const struct sock *sk, struct flowi6 *fl6);
 bool __port_space_lost_source(const struct sock *sk);
 u64 __port_space_of_skb(const struct net *net, const struct sk_buff *skb);
@@ -134,8 +135,7 @@ static inline void sk_set_port_space(struct sock *sk, u64 tag)
 
 static inline void skb_set_port_space(struct sk_buff *skb, u64 tag)
 {
-	if (port_space_enabled())
-		skb->port_space = tag;
+	skb->port_space = tag;
 }
 
 u32 bpf_current_port_space(struct net *net);
@@ -198,7 +198,7 @@ static inline bool sk_port_space_listed(const struct sock *sk,
 
 static inline u64 skb_port_space(const struct sk_buff *skb)
 {
-	return port_space_enabled() && skb ? __skb_port_space(skb) : 0;
+	return skb ? __skb_port_space(skb) : 0;
 }
 
 /* Also valid for request and time-wait sockets. */
@@ -233,10 +233,15 @@ static inline bool sk_port_space_visible(const struct sock *sk,
  * the same result for two salts. The established table relies on that: equal
  * tuples with equal sk_hash have equal salts.
  */
-static inline u32 port_space_hash(u32 salt, u32 key)
+static inline u32 __port_space_hash(u32 salt, u32 key)
 {
 	/* A product's best bits are its highest, and tables use the lowest. */
-	return port_space_enabled() ? key ^ swab32(salt * GOLDEN_RATIO_32) : key;
+	return key ^ swab32(salt * GOLDEN_RATIO_32);
+}
+
+static inline u32 port_space_hash(u32 salt, u32 key)
+{
+	return port_space_enabled() ? __port_space_hash(salt, key) : key;
 }
 
 static inline u32 sk_port_space_hash(const struct sock *sk, u32 key)
@@ -438,12 +443,28 @@ static inline int port_space_source4(const struct sock *sk, __be32 daddr,
 	return 0;
 }
 
+/* The same for a flow that is about to be routed. */
+static inline int port_space_flow4(const struct sock *sk, struct flowi4 *fl4)
+{
+	if (!port_space_enabled() || (!__sk_port_space(sk) && !fl4->saddr))
+		return 0;
+	return __port_space_flow4(sk, fl4);
+}
+
 static inline int port_space_source6(const struct sock *sk, struct flowi6 *fl6)
 {
 	if (!port_space_enabled() ||
 	    (!__sk_port_space(sk) && ipv6_addr_any(&fl6->saddr)))
 		return 0;
 	return __port_space_source6(sk, fl6);
+}
+
+/* IPv6 has no host scope, so this stands in for it as @addr is put on @dev. */
+static inline bool port_space_is_loopback_only6(const struct net_device *dev,
+						const struct in6_addr *addr)
+{
+	return port_space_enabled() && dev->flags & IFF_LOOPBACK &&
+	       port_space_is_local6(dev_net(dev), 0, addr);
 }
 
 /* A SYN can leave long after connect() checked its source. */
@@ -455,7 +476,7 @@ static inline bool port_space_lost_source(const struct sock *sk)
 /* Leaves alone what port_space_reply() gave a control socket's packet. */
 static inline void port_space_output(struct sk_buff *skb, const struct sock *sk)
 {
-	if (sk_port_space(sk))
+	if (__sk_port_space(sk))
 		skb_set_port_space(skb, __sk_port_space(sk));
 }
 

@@ -271,7 +271,10 @@ static noinline s64 judge_source4(const struct sock *sk, __be32 daddr,
 	return (__force u32)src.s6_addr32[3];
 }
 
-/* What judge_source4() would return in the usual cases, and otherwise 0. */
+/*
+ * What judge_source4() would return in the usual cases, and otherwise 0. An
+ * untagged socket comes here only with a source.
+ */
 static __always_inline __be32 usual_source4(const struct sock *sk, __be32 daddr,
 					    __be32 saddr)
 {
@@ -283,16 +286,16 @@ static __always_inline __be32 usual_source4(const struct sock *sk, __be32 daddr,
 	guard(rcu)();
 
 	table = port_space_table(sock_net(sk));
-	if (ipv4_is_loopback(saddr))
-		return ipv4_is_loopback(daddr) ? saddr : 0;
-	if (!tag)
-		return table && port_space_covers(table, true, saddr) ? 0 : saddr;
-	if (unlikely(!table))
-		return 0;
 	if (saddr) {
-		entry = port_space_find4(table, tag, saddr);
+		if (ipv4_is_loopback(saddr))
+			return ipv4_is_loopback(daddr) ? saddr : 0;
+		if (!tag)
+			return table && port_space_covers(table, true, saddr) ? 0 : saddr;
+		entry = likely(table) ? port_space_find4(table, tag, saddr) : NULL;
 		return entry && entry->tag == tag ? saddr : 0;
 	}
+	if (unlikely(!table))
+		return 0;
 
 	only = rcu_dereference(hlist_first_rcu(&table->by_tag[true][port_space_tag_hash(tag)]));
 	if (!only || READ_ONCE(only->next) || !daddr || ipv4_is_loopback(daddr))
@@ -310,7 +313,27 @@ s64 __port_space_source4(const struct sock *sk, __be32 daddr, __be32 saddr)
 }
 EXPORT_SYMBOL_GPL(__port_space_source4);
 
-int __port_space_source6(const struct sock *sk, struct flowi6 *fl6)
+static noinline int judge_flow4(const struct sock *sk, struct flowi4 *fl4)
+{
+	s64 result = judge_source4(sk, fl4->daddr, fl4->saddr);
+
+	if (result < 0)
+		return result;
+	fl4->saddr = (__force __be32)result;
+	return 0;
+}
+
+int __port_space_flow4(const struct sock *sk, struct flowi4 *fl4)
+{
+	__be32 source = usual_source4(sk, fl4->daddr, fl4->saddr);
+
+	if (unlikely(!source))
+		return judge_flow4(sk, fl4);
+	fl4->saddr = source;
+	return 0;
+}
+
+static noinline int judge_source6(const struct sock *sk, struct flowi6 *fl6)
 {
 	bool to_loopback = ipv6_addr_loopback(&fl6->daddr) ||
 			   ipv6_addr_any(&fl6->daddr);
@@ -337,6 +360,13 @@ int __port_space_source6(const struct sock *sk, struct flowi6 *fl6)
 	}
 	return choose_source(sk, ipv6_addr_v4mapped(&fl6->daddr), &fl6->daddr,
 			     &fl6->saddr);
+}
+
+int __port_space_source6(const struct sock *sk, struct flowi6 *fl6)
+{
+	if (port_space_is_plain6(sock_net(sk), __sk_port_space(sk), &fl6->saddr))
+		return 0;
+	return judge_source6(sk, fl6);
 }
 EXPORT_SYMBOL_GPL(__port_space_source6);
 

@@ -41,14 +41,15 @@ static __always_inline bool is_plain(const struct sk_buff *skb, bool ipv4)
 	u32 size = ipv4 ? sizeof(struct iphdr) : sizeof(struct ipv6hdr);
 	u8 protocol;
 
-	if (skb_network_header(skb) + size + sizeof(struct port_pair) >
-	    skb_tail_pointer(skb))
+	if (unlikely(skb->network_header + size + (u32)sizeof(struct port_pair) > skb->tail))
 		return false;
-	if (ipv4 && (*(u8 *)ip_hdr(skb) != 0x45 || ip_is_fragment(ip_hdr(skb))))
+	if (ipv4 && unlikely(*(u8 *)ip_hdr(skb) != 0x45 || ip_is_fragment(ip_hdr(skb))))
 		return false;
 
 	protocol = ipv4 ? ip_hdr(skb)->protocol : ipv6_hdr(skb)->nexthdr;
-	return likely(protocol == IPPROTO_TCP) || likely(protocol == IPPROTO_UDP);
+	if (likely(protocol == IPPROTO_UDP))
+		return true;
+	return likely(protocol == IPPROTO_TCP);
 }
 
 /* For a plain packet. */
@@ -75,8 +76,9 @@ static __always_inline bool concerns_family(const struct port_space_table *table
 					    const struct sk_buff *skb,
 					    enum port_space_side side, bool ipv4)
 {
-	return !is_plain(skb, ipv4) || has_claimed_port(table, skb, side, ipv4) ||
-	       (side == PORT_SPACE_ARRIVING && may_be_for_range(table, skb, ipv4));
+	if (unlikely(!is_plain(skb, ipv4)) || unlikely(has_claimed_port(table, skb, side, ipv4)))
+		return true;
+	return side == PORT_SPACE_ARRIVING && may_be_for_range(table, skb, ipv4);
 }
 
 static __always_inline bool concerns(const struct port_space_table *table,

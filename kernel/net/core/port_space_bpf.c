@@ -264,9 +264,9 @@ __bpf_kfunc int bpf_port_space_release(const struct in6_addr *prefix, u32 len)
  * @addr: the address, v4-mapped for IPv4
  * @tag: the space, or 0 for the namespace's own
  *
- * Return: 0, -EEXIST if @tag has @addr, -EADDRINUSE if another space has it,
- * -EADDRNOTAVAIL if it is not reserved, -ENOSPC if @tag has 64 addresses,
- * -EINVAL for a tag that no socket can have, -ENOMEM or -EPERM.
+ * Return: 0, -EEXIST if @tag has @addr, -EADDRINUSE if another space of its
+ * realm has it, -EADDRNOTAVAIL if it is not reserved, -ENOSPC if @tag has 64
+ * addresses, -EINVAL for a tag that no socket can have, -ENOMEM or -EPERM.
  */
 __bpf_kfunc int bpf_port_space_assign(const struct in6_addr *addr, u64 tag)
 {

@@ -239,3 +239,18 @@ TEST(chain_holds_its_limit_in_each_cgroup, .timeout = 300)
 	close(link);
 	attach(program, child, LISTEN);
 }
+
+TEST(runs_are_counted_while_statistics_are_on)
+{
+	int program = load_pass(LISTEN), statistics;
+	struct bpf_prog_info info = {};
+	__u32 len = sizeof(info);
+
+	attach(program, test_cgroup(), LISTEN);
+	statistics = ASSERT_OK(bpf_enable_stats(BPF_STATS_RUN_TIME));
+	ASSERT_EQ(call(), 0);
+	ASSERT_EQ(call(), 0);
+	close(statistics);
+	ASSERT_OK(bpf_obj_get_info_by_fd(program, &info, &len));
+	ASSERT_EQ(info.run_cnt, 2);
+}

@@ -13,6 +13,7 @@ Results = dict[str, Any]
 _PROGRAM = str(userspace.BIN / "bench-hooks")
 _SHOWN_FOR_ALL = ("getppid", "bind")
 _OURS = {
+    "spaces": "port spaces, built in and unused",
     "none": "nothing attached",
     "other-syscall": "programs on other syscalls",
     "other-cgroup": "typed and raw entry programs on another cgroup",
@@ -52,7 +53,8 @@ def parse(output: str) -> Results:
 def measure(native: bool) -> Results:
     results = {"patched": parse(runner.run([_PROGRAM], native))}
     if not native:
-        results["baseline"] = parse(runner.run([_PROGRAM, "none"], native, profile="baseline"))
+        for profile in "no-hooks", "baseline":
+            results[profile] = parse(runner.run([_PROGRAM, "none"], native, profile=profile))
     return results
 
 
@@ -77,12 +79,14 @@ def costs(results: Results) -> tuple[dict[str, int], dict[str, dict[str, int]]]:
     """Each call's own cost, and what each mechanism adds to it."""
     cost = medians(results["patched"])
     added = {name: _added(calls, cost["none"]) for name, calls in cost.items()}
-    floor = medians(results["baseline" if "baseline" in results else "patched"])["none"]
-    return floor, added | {"none": _added(cost["none"], floor)}
+    if "baseline" not in results:
+        return cost["none"], added
+    floor, spaces = (medians(results[profile])["none"] for profile in ("baseline", "no-hooks"))
+    return floor, added | {"spaces": _added(spaces, floor), "none": _added(cost["none"], spaces)}
 
 
 def targets(results: Results) -> list[Target]:
-    """Without a second kernel to compare with, the first target cannot be measured."""
+    """Without other kernels to compare with, the first target cannot be measured."""
     _, added = costs(results)
     idle = [_worst("any syscall, nothing attached", added["none"], 4)]
     bind, raw, seccomp = (
@@ -126,15 +130,17 @@ def _by_call(floor: dict[str, int], added: dict[str, dict[str, int]]) -> str:
     return table(["", *(f"`{call}`" for call in floor)], rows)
 
 
-def _sizes(patched: dict[str, int], baseline: dict[str, int]) -> str:
+def _sizes(results: Results) -> str:
+    floor, spaces, both = (results[name]["sizes"] for name in ("baseline", "no-hooks", "patched"))
     rows = [
-        [f"`{name}`", f"{size:,}", f"{patched[name] - size:+}"] for name, size in baseline.items()
+        [f"`{name}`", f"{size:,}", f"{spaces[name] - size:+}", f"{both[name] - spaces[name]:+}"]
+        for name, size in floor.items()
     ]
-    return table(["Struct", "Bytes with the options off", "Added"], rows)
+    return table(["Struct", "Bytes with the options off", "Port spaces", "Hooks"], rows)
 
 
 def render(results: Results) -> str:
     tables = [_comparison(medians(results["patched"])), _by_call(*costs(results))]
     if "baseline" in results:
-        tables.append(_sizes(results["patched"]["sizes"], results["baseline"]["sizes"]))
+        tables.append(_sizes(results))
     return "\n".join(tables)

@@ -15,6 +15,7 @@ _NETKIT = """
 mkdir pins; mount -n -t bpf pins pins; bench-netkit
 ip address add 10.71.0.1/32 dev lo
 """
+_NO_NETKIT = "ip address delete 10.71.0.1/32 dev lo"
 _IPVLAN = """
 ip -batch - <<END
 link add uplink up mtu 65535 type dummy
@@ -31,6 +32,7 @@ address add 10.73.$((4 * n)).1/22 dev bridge$n
 END
 done
 """
+_NO_BRIDGES = "for n in 0 1; do ip link delete anchor$n; ip link delete bridge$n; done"
 
 
 class Contender(NamedTuple):
@@ -41,11 +43,13 @@ class Contender(NamedTuple):
     client: str
     address: str
     remove_server: str
+    # Undoes `prepare`, or the next contender's lookups would pass this one's routes.
+    clear: str = ""
 
 
-def _peer(network: str, label: str, address: str, prepare: str = "") -> Contender:
+def _peer(network: str, label: str, address: str, prepare: str = "", clear: str = "") -> Contender:
     run = f"bench-pod run {network}"
-    return Contender(label, prepare, f"{run} 0", f"{run} 1", address, "bench-pod rm pod0")
+    return Contender(label, prepare, f"{run} 0", f"{run} 1", address, "bench-pod rm pod0", clear)
 
 
 def _netiso(label: str, options: str = "") -> Contender:
@@ -58,9 +62,9 @@ def _netiso(label: str, options: str = "") -> Contender:
 # netiso comes last, so that nobody else pays for its being up.
 CONTENDERS = {
     "host": _peer("host", "the host", "127.0.0.1"),
-    "netkit": _peer("netkit", "netkit", "10.71.0.2", _NETKIT),
-    "ipvlan": _peer("ipvlan", "ipvlan", "10.72.0.2", _IPVLAN),
-    "veth": _peer("veth", "veth and bridge", "10.73.0.2", _BRIDGES),
+    "netkit": _peer("netkit", "netkit", "10.71.0.2", _NETKIT, _NO_NETKIT),
+    "ipvlan": _peer("ipvlan", "ipvlan", "10.72.0.2", _IPVLAN, "ip link delete uplink"),
+    "veth": _peer("veth", "veth and bridge", "10.73.0.2", _BRIDGES, _NO_BRIDGES),
     "netiso": _netiso("netiso"),
     "netiso-tenant": _netiso("netiso, in a tenant", " --tenant one"),
 }

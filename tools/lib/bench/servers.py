@@ -38,6 +38,7 @@ def _script(archive: Path) -> list[str]:
             _in_pod(each.client, "\n".join(clients)),
             programs.STOP_POSTGRES,
             each.remove_server,
+            each.clear,
         ]
     return lines
 

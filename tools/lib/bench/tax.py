@@ -26,17 +26,22 @@ _STATES = {
     ),
 }
 
+# Neighbours are permanent, or a packet's cost would depend on when they were last confirmed.
 _PREPARE = """
 mkdir files; touch far; unshare --net=far true
 ip -batch - <<END
-link add near up type veth peer name far netns ./far
+link add near up address 02:00:00:00:00:01 type veth peer far address 02:00:00:00:00:02 netns ./far
 address add 203.0.113.1/24 dev near
 address add 2001:db8::1/64 dev near nodad
+neighbour add 203.0.113.2 lladdr 02:00:00:00:00:02 dev near
+neighbour add 2001:db8::2 lladdr 02:00:00:00:00:02 dev near
 END
 nsenter --net=far ip -batch - <<END
 link set far up
 address add 203.0.113.2/24 dev far
 address add 2001:db8::2/64 dev far nodad
+neighbour add 203.0.113.1 lladdr 02:00:00:00:00:01 dev far
+neighbour add 2001:db8::1 lladdr 02:00:00:00:00:01 dev far
 END
 bench-pod run host 2 bench-work serve 127.0.0.1
 bench-pod run host 3 nsenter --net=far bench-work serve 203.0.113.2

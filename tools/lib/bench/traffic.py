@@ -25,6 +25,7 @@ def script(contenders: Iterable[str] = node.CONTENDERS, rounds: int = 1001) -> l
             f"{each.server} bench-work serve 0.0.0.0",
             f"{each.client} bench-work {name} {each.address} {rounds} {' '.join(WORK)}",
             each.remove_server,
+            each.clear,
         ]
     return lines
 

@@ -83,8 +83,8 @@ int cgroup_syscall_test_run(struct bpf_prog *prog, const union bpf_attr *attr,
 			    union bpf_attr __user *uattr);
 
 struct cgroup_syscall_link {
-	struct bpf_link link;
 	struct hlist_node node;
+	struct bpf_link link;
 	struct cgroup *cgroup;
 	unsigned int slot;
 	/* Where the operation has a filter: the kinds of call selected. */

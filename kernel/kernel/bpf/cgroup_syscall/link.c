@@ -12,7 +12,7 @@
 #include "internal.h"
 
 DEFINE_STATIC_KEY_ARRAY_FALSE(cgroup_syscall_keys, CGROUP_SYSCALL_NR_IDS);
-DEFINE_STATIC_KEY_FALSE(cgroup_syscall_any_dir_key);
+DEFINE_STATIC_KEY_ARRAY_FALSE(cgroup_syscall_broad_keys, CGROUP_SYSCALL_NR_FILTERS);
 
 static_assert(BITS_PER_TYPE(u64) >= CGROUP_SYSCALL_NR_SLOTS);
 
@@ -29,9 +29,19 @@ static struct static_key_false *key_of(unsigned int slot)
 	return &cgroup_syscall_keys[cgroup_syscall_rows[slot / 2].op];
 }
 
-static bool selects_any_dir(const struct cgroup_syscall_link *link)
+/* Whether it selects write(), recvfrom() or a name in an ordinary directory. */
+static bool is_broad(const struct cgroup_syscall_link *link)
 {
-	return link->slot / 2 == CGROUP_SYSCALL_LOOKUP && link->kinds == CGROUP_SYSCALL_ANY;
+	int filter = cgroup_syscall_filter_of(link->slot / 2);
+
+	if (filter == CGROUP_SYSCALL_FILTER_RECEIVE)
+		return link->kinds & cgroup_syscall_message_kinds(true, false);
+	return filter >= 0 && link->kinds & CGROUP_SYSCALL_ANY;
+}
+
+static struct static_key_false *broad_key_of(const struct cgroup_syscall_link *link)
+{
+	return &cgroup_syscall_broad_keys[cgroup_syscall_filter_of(link->slot / 2)];
 }
 
 static bool is_raw(unsigned int slot)
@@ -149,8 +159,8 @@ static int add_link(struct cgroup *cgrp, struct cgroup_syscall_link *link)
 	link->cgroup = cgrp;
 	hlist_add_tail_rcu(&link->node, &level->links[link->slot]);
 	refresh_subtree(cgrp);
-	if (selects_any_dir(link))
-		static_branch_inc(&cgroup_syscall_any_dir_key);
+	if (is_broad(link))
+		static_branch_inc(broad_key_of(link));
 	static_branch_inc(key_of(link->slot));
 	return 0;
 }
@@ -163,8 +173,8 @@ static struct cgroup *remove_link(struct cgroup_syscall_link *link)
 	hlist_del_rcu(&link->node);
 	link->cgroup = NULL;
 	static_branch_dec(key_of(link->slot));
-	if (selects_any_dir(link))
-		static_branch_dec(&cgroup_syscall_any_dir_key);
+	if (is_broad(link))
+		static_branch_dec(broad_key_of(link));
 	return cgrp;
 }
 

@@ -60,16 +60,16 @@ struct filename *cgroup_syscall_path(struct filename *name)
 }
 
 /**
- * struct hooked_walk - an open that open_resolved programs will see
- * @op: what the walk is given
+ * struct cgroup_syscall_walk - an open that open_resolved programs will see
+ * @op: what the walk is given, which points back here
  * @flags: the O_* flags that programs see
  * @answered: a program has answered, and the fields below are valid
  * @ret: its answer, which the walk could take as a request to try again
  * @reply: the contents to supply, if @ret is 0
  * @supplied: the identity of that file
  */
-struct hooked_walk {
-	struct open_flags op;
+struct cgroup_syscall_walk {
+	const struct open_flags *op;
 	u32 flags;
 	bool answered;
 	int ret;
@@ -77,7 +77,8 @@ struct hooked_walk {
 	struct cgroup_syscall_identity supplied;
 };
 
-static noinline int keep_answer(struct hooked_walk *walk, struct cgroup_syscall_open_resolved *ctx)
+static noinline int keep_answer(struct cgroup_syscall_walk *walk,
+				struct cgroup_syscall_open_resolved *ctx)
 {
 	const struct path *path = ctx->kern.object;
 
@@ -85,9 +86,9 @@ static noinline int keep_answer(struct hooked_walk *walk, struct cgroup_syscall_
 		walk->ret = ctx->ret;
 	} else if (d_is_dir(path->dentry)) {
 		walk->ret = -EISDIR;
-	} else if (walk->op.acc_mode & MAY_WRITE) {
+	} else if (walk->op->acc_mode & MAY_WRITE) {
 		walk->ret = -EACCES;
-	} else if (!(walk->op.open_flag & O_PATH)) {
+	} else if (!(walk->op->open_flag & O_PATH)) {
 		walk->ret = cgroup_syscall_identify(&walk->supplied, path);
 	} else {
 		/* Nothing can be read through O_PATH, and reopening it comes here again. */
@@ -99,30 +100,36 @@ static noinline int keep_answer(struct hooked_walk *walk, struct cgroup_syscall_
 	return -ECANCELED;
 }
 
-/* The permission check is over, so a program can only make an open do less harm. */
-static noinline void soften(struct file *file, bool *truncate, u64 flags)
+/*
+ * The permission check is over, so a program can only make an open do less harm.
+ * Returns whether the file must not be truncated.
+ */
+static noinline int soften(struct file *file, u64 flags)
 {
 	if (file->f_flags & O_PATH)
-		return;
-	if (!(flags & O_TRUNC)) {
-		file->f_flags &= ~O_TRUNC;
-		if (truncate)
-			*truncate = false;
-	}
+		return false;
 	if (flags & O_APPEND) {
 		file->f_flags |= O_APPEND;
 		/* The lookup may have opened it already. */
 		file->f_iocb_flags |= IOCB_APPEND;
 	}
+	if (flags & O_TRUNC)
+		return false;
+	file->f_flags &= ~O_TRUNC;
+	return true;
 }
 
-/* Stops the walk when a program answers. Clears *@truncate if one takes O_TRUNC away. */
-int cgroup_syscall_open_resolved(const struct open_flags *op, const struct path *path,
-				 struct file *file, bool *truncate)
+/* Returns 0, an error that stops the walk, or 1 to go on without truncating. */
+int __cgroup_syscall_open_resolved(struct cgroup_syscall_walk *walk, const struct path *path,
+				   struct file *file)
 {
-	struct hooked_walk *walk = container_of(op, struct hooked_walk, op);
-	struct cgroup_syscall_open_resolved ctx = {};
+	struct cgroup_syscall_open_resolved ctx __uninitialized;
 
+	/* Every open comes here, and clearing the whole context would take a string instruction. */
+	static_assert(sizeof(ctx) == CTX_OFFSET + 40, "every field has to be set");
+	ctx.kern = (struct bpf_cgroup_syscall_kern){};
+	ctx.answered = 0;
+	ctx.ret = 0;
 	ctx.flags = walk->flags;
 	cgroup_syscall_set_object(&ctx, path);
 
@@ -130,12 +137,10 @@ int cgroup_syscall_open_resolved(const struct open_flags *op, const struct path 
 		return keep_answer(walk, &ctx);
 	if (unlikely(ctx.kern.reply))
 		cgroup_syscall_drop_reply(&ctx.kern);
-	if (unlikely(ctx.flags != walk->flags))
-		soften(file, truncate, ctx.flags);
-	return 0;
+	return unlikely(ctx.flags != walk->flags) ? soften(file, ctx.flags) : 0;
 }
 
-static noinline struct file *give_answer(struct hooked_walk *walk)
+static noinline struct file *give_answer(struct cgroup_syscall_walk *walk)
 {
 	struct file *file = ERR_PTR(walk->ret);
 
@@ -160,7 +165,7 @@ struct open_call {
 	struct filename *name;
 	const struct path *root;
 	const struct open_how *how;
-	const struct open_flags *op;
+	struct open_flags *op;
 	int fd;
 	bool nowait;
 };
@@ -172,27 +177,26 @@ static __always_inline struct file *walk_to_file(const struct open_call *call,
 			    do_filp_open(call->dfd, call->name, op);
 }
 
-static __always_inline struct file *walk_hooked(const struct open_call *call,
-						const struct open_flags *op, u32 flags,
-						u32 *answered)
+static __always_inline struct file *walk_hooked(const struct open_call *call, struct open_flags *op,
+						u32 flags, u32 *answered)
 {
-	struct hooked_walk walk __uninitialized;
+	struct cgroup_syscall_walk walk __uninitialized;
 	struct file *file;
 
-	walk.op = *op;
-	walk.op.intent |= LOOKUP_SYSCALL_HOOK;
+	op->hook = &walk;
+	walk.op = op;
 	walk.flags = flags;
 	walk.answered = false;
-	file = walk_to_file(call, &walk.op);
+	file = walk_to_file(call, op);
+	op->hook = NULL;
 	if (likely(!walk.answered))
 		return file;
 	*answered = 1;
 	return give_answer(&walk);
 }
 
-static __always_inline struct file *open_object(const struct open_call *call,
-						const struct open_flags *op, u32 flags,
-						u32 *answered)
+static __always_inline struct file *open_object(const struct open_call *call, struct open_flags *op,
+						u32 flags, u32 *answered)
 {
 	if (cgroup_syscall_entry_hooked(CGROUP_SYSCALL_OPEN_RESOLVED))
 		return walk_hooked(call, op, flags, answered);
@@ -268,8 +272,8 @@ static __always_inline struct file *run_open(const struct open_call *call)
 }
 
 static noinline struct file *run_plain_open(int dfd, struct filename *name,
-					    const struct open_how *how,
-					    const struct open_flags *op, int fd)
+					    const struct open_how *how, struct open_flags *op,
+					    int fd)
 {
 	const struct open_call call = { .dfd = dfd, .name = name, .how = how, .op = op, .fd = fd };
 
@@ -278,7 +282,7 @@ static noinline struct file *run_plain_open(int dfd, struct filename *name,
 
 /* @op is built from @how, and @fd is reserved for the file. */
 struct file *cgroup_syscall_open(int dfd, struct filename *name, const struct open_how *how,
-				 const struct open_flags *op, int fd)
+				 struct open_flags *op, int fd)
 {
 	const struct open_call call = { .dfd = dfd, .name = name };
 	u32 answered;

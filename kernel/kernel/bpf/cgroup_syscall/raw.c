@@ -16,7 +16,7 @@ static bool restarts(const struct cgroup_syscall_raw *ctx)
 static __always_inline int run_one(const struct bpf_prog *prog, struct cgroup_syscall_raw *ctx,
 				   bool exit, long result)
 {
-	int verdict = bpf_prog_run(prog, ctx);
+	int verdict = cgroup_syscall_run_prog(prog, ctx);
 
 	if (unlikely(verdict == BPF_SYSCALL_EXIT))
 		ctx->answered = 1;

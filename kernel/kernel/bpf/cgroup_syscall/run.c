@@ -2,6 +2,11 @@
 /* The parts of running a chain that are not inline. */
 #include "run.h"
 
+int cgroup_syscall_run_counted(const struct bpf_prog *prog, const void *ctx)
+{
+	return bpf_prog_run(prog, ctx);
+}
+
 /* Turns the work of a program that broke the rules into an error answer. */
 void cgroup_syscall_reject(struct cgroup_syscall_head *head)
 {

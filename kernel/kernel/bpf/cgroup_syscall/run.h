@@ -30,6 +30,17 @@ static __always_inline void cgroup_syscall_unlock(void)
 		preempt_enable();
 }
 
+int cgroup_syscall_run_counted(const struct bpf_prog *prog, const void *ctx);
+
+/* bpf_prog_run() with the statistics out of line, where they tie up no registers. */
+static __always_inline int cgroup_syscall_run_prog(const struct bpf_prog *prog, const void *ctx)
+{
+	if (static_branch_unlikely(&bpf_stats_enabled_key))
+		return cgroup_syscall_run_counted(prog, ctx);
+	cant_migrate();
+	return bpf_dispatcher_nop_func(ctx, prog->insnsi, prog->bpf_func);
+}
+
 /* Codes from ERESTARTSYS up steer the kernel, so only an operation may return them. */
 #define CGROUP_SYSCALL_MIN_RET (1 - ERESTARTSYS)
 
@@ -99,7 +110,7 @@ static __always_inline int cgroup_syscall_run_one(const struct bpf_prog *prog,
 	struct cgroup_syscall_head *head = container_of(kern, struct cgroup_syscall_head, kern);
 	struct cgroup_syscall_open_resolved *open = (void *)kern;
 	u64 flags = id == CGROUP_SYSCALL_OPEN_RESOLVED ? open->flags : 0;
-	int verdict = bpf_prog_run(prog, kern);
+	int verdict = cgroup_syscall_run_prog(prog, kern);
 
 	/* Only two changes can still take effect, and the next program must see no other. */
 	if (id == CGROUP_SYSCALL_OPEN_RESOLVED && unlikely(open->flags != flags))

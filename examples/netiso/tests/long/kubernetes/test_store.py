@@ -145,3 +145,13 @@ def test_a_policy_or_a_tenant_that_would_have_no_effect_is_refused(plane):
     assert not refusal(annotated("netiso/policy"))
     assert not refusal(annotated("unrelated", netiso=False))
     assert not refusal(thing("v1", "Namespace", "tried", labels={"netiso/tenant": "blue"}))
+
+
+def test_a_netiso_pod_on_the_hosts_network_is_refused(plane):
+    def refusal(netiso):
+        one = pod("tried", container("only"), netiso=netiso)
+        one["spec"]["hostNetwork"] = True
+        return plane.attempt("create", "--dry-run=server", "-f", "-", input=json.dumps(one)).stderr
+
+    eventually(lambda: "cannot have hostNetwork" in refusal(netiso=True))
+    assert not refusal(netiso=False)
