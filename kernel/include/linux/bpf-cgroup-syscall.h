@@ -155,6 +155,15 @@ static __always_inline bool cgroup_syscall_current_hooks(enum cgroup_syscall_id 
 	return test_bit(op, &cgroup_syscall_current_level()->ops);
 }
 
+/* The slots of open and of its step, in the lowest four bits. */
+static __always_inline unsigned long cgroup_syscall_current_opens(void)
+{
+	static_assert(CGROUP_SYSCALL_OPEN_RESOLVED == CGROUP_SYSCALL_OPEN + 1);
+
+	guard(rcu)();
+	return READ_ONCE(cgroup_syscall_current_level()->slots) >> 2 * CGROUP_SYSCALL_OPEN & 0xf;
+}
+
 static __always_inline bool cgroup_syscall_current_wants(enum cgroup_syscall_filter filter,
 							 u8 kinds)
 {
@@ -194,6 +203,7 @@ void cgroup_syscall_release(struct cgroup *cgrp);
 #define cgroup_syscall_enabled(...) false
 #define cgroup_syscall_broad(...) false
 #define cgroup_syscall_current_hooks(...) false
+#define cgroup_syscall_current_opens() 0
 #define cgroup_syscall_current_wants(...) false
 #define cgroup_syscall_current_wants_dir(...) false
 #define cgroup_syscall_current_wants_send(...) false
@@ -287,6 +297,12 @@ typedef int cgroup_syscall_ioctl_t(struct fd f, unsigned int fd, unsigned int cm
 /* For getname_flags(): the string is stored or compared, and never looked up. */
 #define LOOKUP_NOT_A_PATH 0x20000000
 
+#define CGROUP_SYSCALL_STEP_ONLY BIT(2)
+
+/* Which of the hooks of an open have programs for the calling task, or 0. */
+#define cgroup_syscall_open_hooks() \
+	(cgroup_syscall_enabled(OPEN) ? cgroup_syscall_current_opens() : 0)
+
 #define cgroup_syscall_open_hooked(op) (cgroup_syscall_enabled(OPEN) && (op)->hook)
 
 int cgroup_syscall_ioctl(struct fd f, unsigned int fd, unsigned int cmd, unsigned long arg,
@@ -297,6 +313,8 @@ char *cgroup_syscall_lookup(const struct path *dir, const struct inode *inode,
 			    const struct qstr *name);
 struct file *cgroup_syscall_open(int dfd, struct filename *name, const struct open_how *how,
 				 struct open_flags *op, int fd);
+struct file *cgroup_syscall_open_step(int dfd, struct filename *name, struct open_flags *op,
+				      u32 flags);
 struct file *cgroup_syscall_open_request(int dfd, struct filename *name, const struct open_how *how,
 					 int fd, bool nowait);
 struct file *cgroup_syscall_open_handle(const struct path *path, int flags, int fd);
@@ -305,17 +323,17 @@ int __cgroup_syscall_open_resolved(struct cgroup_syscall_walk *walk, const struc
 int cgroup_syscall_stat(const struct path *path, struct kstat *stat, u32 mask, unsigned int flags);
 int cgroup_syscall_getdents(struct file *file, struct dir_context *user, int *delivered);
 
-/* Stops the walk when a program answers. Clears *@truncate if one takes O_TRUNC away. */
+/* Stops the walk when a program answers. Sets *@keep if one takes O_TRUNC away. */
 static __always_inline int cgroup_syscall_open_resolved(struct cgroup_syscall_walk *walk,
 							const struct path *path, struct file *file,
-							bool *truncate)
+							bool *keep)
 {
 	int ret = __cgroup_syscall_open_resolved(walk, path, file);
 
 	if (likely(ret <= 0))
 		return ret;
-	if (truncate)
-		*truncate = false;
+	if (keep)
+		*keep = true;
 	return 0;
 }
 

@@ -41,6 +41,18 @@ const char *read_file(const char *path)
 	return text;
 }
 
+bool is_asleep(pid_t task)
+{
+	char path[64], stat[512] = "";
+	int fd;
+
+	snprintf(path, sizeof(path), "/proc/%d/stat", task);
+	fd = ASSERT_OK(open(path, O_RDONLY));
+	ASSERT_OK(read(fd, stat, sizeof(stat) - 1));
+	close(fd);
+	return strrchr(stat, ')')[2] == 'S';
+}
+
 const char *absolute(const char *path)
 {
 	static char resolved[PATH_MAX];

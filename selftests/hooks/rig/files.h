@@ -13,6 +13,7 @@ const char *read_rest(int fd);
 const char *read_file(const char *path);
 const char *absolute(const char *path);
 
+bool is_asleep(pid_t task);
 bool exists(const char *path);
 struct stat stat_of(const char *path);
 

@@ -8,6 +8,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+#include "files.h"
 #include "program.h"
 #include "puppet.h"
 #include "road.h"
@@ -221,6 +222,8 @@ static void travel(void *arg)
 	int home = keep_open(ASSERT_OK(open(".", O_PATH)));
 	char name[16];
 
+	/* The parent is in the same cgroup, where a raw program would count its wait. */
+	WAIT_UNTIL(is_asleep(getppid()));
 	mark_descriptors();
 	for (; journey->test->calls[journey->position / WAY_COUNT] != CALL_COUNT;
 	     journey->position++) {

@@ -25,18 +25,6 @@ static void ignore(int number)
 {
 }
 
-static bool is_asleep(pid_t id)
-{
-	char path[64], stat[512] = "";
-	int fd;
-
-	snprintf(path, sizeof(path), "/proc/%d/stat", id);
-	fd = ASSERT_OK(open(path, O_RDONLY));
-	ASSERT_OK(read(fd, stat, sizeof(stat) - 1));
-	close(fd);
-	return strrchr(stat, ')')[2] == 'S';
-}
-
 static bool blocked_after(unsigned int hits)
 {
 	return __atomic_load_n(&job.entry->hits, __ATOMIC_SEQ_CST) >= hits &&

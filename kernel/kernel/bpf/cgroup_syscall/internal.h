@@ -115,6 +115,16 @@ int cgroup_syscall_copy_reply(const struct bpf_cgroup_syscall_kern *kern, sockpt
 int cgroup_syscall_bind_requested(const struct bpf_cgroup_syscall_kern *kern, struct socket *sock);
 bool cgroup_syscall_valid_dirent_name(const char *name, u32 len);
 
+/* GCC would use a string instruction, which takes longer to start than these stores. */
+static __always_inline void cgroup_syscall_clear(struct bpf_cgroup_syscall_kern *kern)
+{
+	memset(kern, 0, sizeof(*kern) / 2);
+	kern->copy = NULL;
+	kern->object = NULL;
+	kern->reply = NULL;
+	static_assert(offsetof(typeof(*kern), copy) == sizeof(*kern) / 2);
+}
+
 /* Frees what kfuncs allocated. Hooks whose rows offer none of those need not call it. */
 static inline void cgroup_syscall_done(struct bpf_cgroup_syscall_kern *kern)
 {

@@ -77,8 +77,7 @@ struct cgroup_syscall_walk {
 	struct cgroup_syscall_identity supplied;
 };
 
-static noinline int keep_answer(struct cgroup_syscall_walk *walk,
-				struct cgroup_syscall_open_resolved *ctx)
+static int keep_answer(struct cgroup_syscall_walk *walk, struct cgroup_syscall_open_resolved *ctx)
 {
 	const struct path *path = ctx->kern.object;
 
@@ -104,7 +103,7 @@ static noinline int keep_answer(struct cgroup_syscall_walk *walk,
  * The permission check is over, so a program can only make an open do less harm.
  * Returns whether the file must not be truncated.
  */
-static noinline int soften(struct file *file, u64 flags)
+static int soften(struct file *file, u64 flags)
 {
 	if (file->f_flags & O_PATH)
 		return false;
@@ -119,25 +118,45 @@ static noinline int soften(struct file *file, u64 flags)
 	return true;
 }
 
+/* What only the rare outcomes need waits here, and not in saved registers. */
+struct resolved_step {
+	struct cgroup_syscall_open_resolved ctx;
+	struct cgroup_syscall_walk *walk;
+	struct file *file;
+	u64 flags;
+};
+
+static noinline int finish_step(struct resolved_step *step)
+{
+	if (step->ctx.answered)
+		return keep_answer(step->walk, &step->ctx);
+	cgroup_syscall_drop_reply(&step->ctx.kern);
+	return step->ctx.flags != step->flags ? soften(step->file, step->ctx.flags) : 0;
+}
+
 /* Returns 0, an error that stops the walk, or 1 to go on without truncating. */
 int __cgroup_syscall_open_resolved(struct cgroup_syscall_walk *walk, const struct path *path,
 				   struct file *file)
 {
-	struct cgroup_syscall_open_resolved ctx __uninitialized;
+	struct resolved_step step __uninitialized;
+	struct cgroup_syscall_open_resolved *ctx = &step.ctx;
 
-	/* Every open comes here, and clearing the whole context would take a string instruction. */
-	static_assert(sizeof(ctx) == CTX_OFFSET + 40, "every field has to be set");
-	ctx.kern = (struct bpf_cgroup_syscall_kern){};
-	ctx.answered = 0;
-	ctx.ret = 0;
-	ctx.flags = walk->flags;
-	cgroup_syscall_set_object(&ctx, path);
+	step.walk = walk;
+	step.file = file;
+	step.flags = walk->flags;
 
-	if (unlikely(cgroup_syscall_enter(&ctx.kern, CGROUP_SYSCALL_OPEN_RESOLVED)))
-		return keep_answer(walk, &ctx);
-	if (unlikely(ctx.kern.reply))
-		cgroup_syscall_drop_reply(&ctx.kern);
-	return unlikely(ctx.flags != walk->flags) ? soften(file, ctx.flags) : 0;
+	/* Every open comes here, so nothing is cleared only to be set. */
+	static_assert(sizeof(*ctx) == CTX_OFFSET + 40, "every field has to be set");
+	cgroup_syscall_clear(&ctx->kern);
+	ctx->answered = 0;
+	ctx->ret = 0;
+	ctx->flags = step.flags;
+	cgroup_syscall_set_object(ctx, path);
+
+	cgroup_syscall_enter(&ctx->kern, CGROUP_SYSCALL_OPEN_RESOLVED);
+	if (likely(!((ctx->flags ^ step.flags) | (unsigned long)ctx->kern.reply | ctx->answered)))
+		return 0;
+	return finish_step(&step);
 }
 
 static noinline struct file *give_answer(struct cgroup_syscall_walk *walk)
@@ -177,6 +196,7 @@ static __always_inline struct file *walk_to_file(const struct open_call *call,
 			    do_filp_open(call->dfd, call->name, op);
 }
 
+/* @op is good for this one walk only. */
 static __always_inline struct file *walk_hooked(const struct open_call *call, struct open_flags *op,
 						u32 flags, u32 *answered)
 {
@@ -188,7 +208,6 @@ static __always_inline struct file *walk_hooked(const struct open_call *call, st
 	walk.flags = flags;
 	walk.answered = false;
 	file = walk_to_file(call, op);
-	op->hook = NULL;
 	if (likely(!walk.answered))
 		return file;
 	*answered = 1;
@@ -271,26 +290,23 @@ static __always_inline struct file *run_open(const struct open_call *call)
 	return cgroup_syscall_exit_hooked(CGROUP_SYSCALL_OPEN) ? run_exit(&ctx, file) : file;
 }
 
-static noinline struct file *run_plain_open(int dfd, struct filename *name,
-					    const struct open_how *how, struct open_flags *op,
-					    int fd)
+/* @op is built from @how, and @fd is reserved for the file. */
+struct file *cgroup_syscall_open(int dfd, struct filename *name, const struct open_how *how,
+				 struct open_flags *op, int fd)
 {
 	const struct open_call call = { .dfd = dfd, .name = name, .how = how, .op = op, .fd = fd };
 
 	return run_open(&call);
 }
 
-/* @op is built from @how, and @fd is reserved for the file. */
-struct file *cgroup_syscall_open(int dfd, struct filename *name, const struct open_how *how,
-				 struct open_flags *op, int fd)
+/* For a task with only open_resolved programs. */
+struct file *cgroup_syscall_open_step(int dfd, struct filename *name, struct open_flags *op,
+				      u32 flags)
 {
 	const struct open_call call = { .dfd = dfd, .name = name };
 	u32 answered;
 
-	if (cgroup_syscall_either_hooked(CGROUP_SYSCALL_OPEN))
-		return run_plain_open(dfd, name, how, op, fd);
-	/* Some program hooks the operation, so it is one of the step's. */
-	return walk_hooked(&call, op, how->flags, &answered);
+	return walk_hooked(&call, op, flags, &answered);
 }
 
 static noinline struct file *run_other_open(const struct open_call *call)

@@ -124,10 +124,12 @@ static __always_inline int cgroup_syscall_run_one(const struct bpf_prog *prog,
 	}
 	kern->reply_closed = true;
 
-	if (unlikely(!cgroup_syscall_check_lengths(kern, id) || kern->error))
+	if (unlikely(!cgroup_syscall_check_lengths(kern, id)))
 		goto reject;
-	if (!exit && likely(!head->answered))
+	if (!exit && likely(!(kern->error | head->answered)))
 		return BPF_SYSCALL_PASS; /* nothing reads ret */
+	if (unlikely(kern->error))
+		goto reject;
 	if (head->ret == result || (head->ret >= CGROUP_SYSCALL_MIN_RET &&
 				    head->ret <= cgroup_syscall_max_ret(kern, id, result)))
 		return verdict;
@@ -183,7 +185,6 @@ static __always_inline bool cgroup_syscall_slots_hooked(u64 slots)
 
 #define cgroup_syscall_entry_hooked(id) cgroup_syscall_slots_hooked(BIT_ULL(2 * (id)))
 #define cgroup_syscall_exit_hooked(id) cgroup_syscall_slots_hooked(BIT_ULL(2 * (id) + 1))
-#define cgroup_syscall_either_hooked(id) cgroup_syscall_slots_hooked(3ULL << 2 * (id))
 
 /* Runs the entry programs, or those of a step. Returns whether they answered the call. */
 static __always_inline bool cgroup_syscall_enter(struct bpf_cgroup_syscall_kern *kern,
