@@ -20,7 +20,6 @@
 struct bpf_prog;
 struct cgroup_syscall_record;
 struct cgroup_syscall_socketpair;
-struct cgroup_syscall_walk;
 struct msghdr;
 struct open_flags;
 struct open_how;
@@ -43,6 +42,9 @@ enum cgroup_syscall_id {
 };
 
 /* clang-format on */
+
+/* In cgroup_syscall_level::ops: open has entry or exit programs, and not just its step's. */
+#define CGROUP_SYSCALL_OPEN_ITSELF CGROUP_SYSCALL_NR_IDS
 
 /* A slot is an attach type less its base: twice the id, plus one for an exit. */
 #define CGROUP_SYSCALL_NR_SLOTS (2 * CGROUP_SYSCALL_NR_IDS)
@@ -149,19 +151,15 @@ static __always_inline const struct cgroup_syscall_level *cgroup_syscall_current
 	return rcu_dereference(task_dfl_cgroup(task)->bpf.syscall);
 }
 
-static __always_inline bool cgroup_syscall_current_hooks(enum cgroup_syscall_id op)
+static __always_inline unsigned long cgroup_syscall_current_ops(void)
 {
 	guard(rcu)();
-	return test_bit(op, &cgroup_syscall_current_level()->ops);
+	return READ_ONCE(cgroup_syscall_current_level()->ops);
 }
 
-/* The slots of open and of its step, in the lowest four bits. */
-static __always_inline unsigned long cgroup_syscall_current_opens(void)
+static __always_inline bool cgroup_syscall_current_hooks(enum cgroup_syscall_id op)
 {
-	static_assert(CGROUP_SYSCALL_OPEN_RESOLVED == CGROUP_SYSCALL_OPEN + 1);
-
-	guard(rcu)();
-	return READ_ONCE(cgroup_syscall_current_level()->slots) >> 2 * CGROUP_SYSCALL_OPEN & 0xf;
+	return cgroup_syscall_current_ops() & BIT(op);
 }
 
 static __always_inline bool cgroup_syscall_current_wants(enum cgroup_syscall_filter filter,
@@ -203,7 +201,7 @@ void cgroup_syscall_release(struct cgroup *cgrp);
 #define cgroup_syscall_enabled(...) false
 #define cgroup_syscall_broad(...) false
 #define cgroup_syscall_current_hooks(...) false
-#define cgroup_syscall_current_opens() 0
+#define cgroup_syscall_current_ops() 0
 #define cgroup_syscall_current_wants(...) false
 #define cgroup_syscall_current_wants_dir(...) false
 #define cgroup_syscall_current_wants_send(...) false
@@ -297,11 +295,8 @@ typedef int cgroup_syscall_ioctl_t(struct fd f, unsigned int fd, unsigned int cm
 /* For getname_flags(): the string is stored or compared, and never looked up. */
 #define LOOKUP_NOT_A_PATH 0x20000000
 
-#define CGROUP_SYSCALL_STEP_ONLY BIT(2)
-
-/* Which of the hooks of an open have programs for the calling task, or 0. */
-#define cgroup_syscall_open_hooks() \
-	(cgroup_syscall_enabled(OPEN) ? cgroup_syscall_current_opens() : 0)
+/* cgroup_syscall_level::ops for the calling task, or 0 if no cgroup hooks opens. */
+#define cgroup_syscall_open_ops() (cgroup_syscall_enabled(OPEN) ? cgroup_syscall_current_ops() : 0)
 
 #define cgroup_syscall_open_hooked(op) (cgroup_syscall_enabled(OPEN) && (op)->hook)
 
@@ -318,17 +313,17 @@ struct file *cgroup_syscall_open_step(int dfd, struct filename *name, struct ope
 struct file *cgroup_syscall_open_request(int dfd, struct filename *name, const struct open_how *how,
 					 int fd, bool nowait);
 struct file *cgroup_syscall_open_handle(const struct path *path, int flags, int fd);
-int __cgroup_syscall_open_resolved(struct cgroup_syscall_walk *walk, const struct path *path,
+int __cgroup_syscall_open_resolved(const struct open_flags *op, const struct path *path,
 				   struct file *file);
 int cgroup_syscall_stat(const struct path *path, struct kstat *stat, u32 mask, unsigned int flags);
 int cgroup_syscall_getdents(struct file *file, struct dir_context *user, int *delivered);
 
 /* Stops the walk when a program answers. Sets *@keep if one takes O_TRUNC away. */
-static __always_inline int cgroup_syscall_open_resolved(struct cgroup_syscall_walk *walk,
+static __always_inline int cgroup_syscall_open_resolved(const struct open_flags *op,
 							const struct path *path, struct file *file,
 							bool *keep)
 {
-	int ret = __cgroup_syscall_open_resolved(walk, path, file);
+	int ret = __cgroup_syscall_open_resolved(op, path, file);
 
 	if (likely(ret <= 0))
 		return ret;

@@ -118,11 +118,18 @@ bool cgroup_syscall_valid_dirent_name(const char *name, u32 len);
 /* GCC would use a string instruction, which takes longer to start than these stores. */
 static __always_inline void cgroup_syscall_clear(struct bpf_cgroup_syscall_kern *kern)
 {
-	memset(kern, 0, sizeof(*kern) / 2);
+	static_assert(sizeof(*kern) == ALIGN(8 + 5 * sizeof(void *), 8),
+		      "every field has to be set");
+	kern->slot = 0;
+	kern->data_read = false;
+	kern->reply_closed = false;
+	kern->kinds = 0;
+	kern->error = 0;
+	kern->data_len = NULL;
+	kern->data = NULL;
 	kern->copy = NULL;
 	kern->object = NULL;
 	kern->reply = NULL;
-	static_assert(offsetof(typeof(*kern), copy) == sizeof(*kern) / 2);
 }
 
 /* Frees what kfuncs allocated. Hooks whose rows offer none of those need not call it. */

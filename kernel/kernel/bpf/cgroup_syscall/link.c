@@ -15,6 +15,7 @@ DEFINE_STATIC_KEY_ARRAY_FALSE(cgroup_syscall_keys, CGROUP_SYSCALL_NR_IDS);
 DEFINE_STATIC_KEY_ARRAY_FALSE(cgroup_syscall_broad_keys, CGROUP_SYSCALL_NR_FILTERS);
 
 static_assert(BITS_PER_TYPE(u64) >= CGROUP_SYSCALL_NR_SLOTS);
+static_assert(BITS_PER_TYPE(u32) > CGROUP_SYSCALL_OPEN_ITSELF);
 
 /* The level of a cgroup with no links on it or above it. */
 static struct cgroup_syscall_level no_level;
@@ -82,6 +83,8 @@ static void refresh_level(struct cgroup_syscall_level *level)
 		hlist_for_each_entry(link, &level->links[i], node) {
 			slots |= BIT_ULL(i);
 			ops |= BIT(cgroup_syscall_rows[i / 2].op);
+			if (i / 2 == CGROUP_SYSCALL_OPEN)
+				ops |= BIT(CGROUP_SYSCALL_OPEN_ITSELF);
 			if (is_raw(i)) {
 				add_selection(raw[0], link->raw[0]);
 				add_selection(raw[1], link->raw[1]);

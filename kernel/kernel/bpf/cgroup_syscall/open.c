@@ -60,8 +60,7 @@ struct filename *cgroup_syscall_path(struct filename *name)
 }
 
 /**
- * struct cgroup_syscall_walk - an open that open_resolved programs will see
- * @op: what the walk is given, which points back here
+ * struct cgroup_syscall_walk - open_flags::hook, for an open that programs will see
  * @flags: the O_* flags that programs see
  * @answered: a program has answered, and the fields below are valid
  * @ret: its answer, which the walk could take as a request to try again
@@ -69,7 +68,6 @@ struct filename *cgroup_syscall_path(struct filename *name)
  * @supplied: the identity of that file
  */
 struct cgroup_syscall_walk {
-	const struct open_flags *op;
 	u32 flags;
 	bool answered;
 	int ret;
@@ -77,17 +75,18 @@ struct cgroup_syscall_walk {
 	struct cgroup_syscall_identity supplied;
 };
 
-static int keep_answer(struct cgroup_syscall_walk *walk, struct cgroup_syscall_open_resolved *ctx)
+static int keep_answer(const struct open_flags *op, struct cgroup_syscall_open_resolved *ctx)
 {
+	struct cgroup_syscall_walk *walk = op->hook;
 	const struct path *path = ctx->kern.object;
 
 	if (ctx->ret) {
 		walk->ret = ctx->ret;
 	} else if (d_is_dir(path->dentry)) {
 		walk->ret = -EISDIR;
-	} else if (walk->op->acc_mode & MAY_WRITE) {
+	} else if (op->acc_mode & MAY_WRITE) {
 		walk->ret = -EACCES;
-	} else if (!(walk->op->open_flag & O_PATH)) {
+	} else if (!(op->open_flag & O_PATH)) {
 		walk->ret = cgroup_syscall_identify(&walk->supplied, path);
 	} else {
 		/* Nothing can be read through O_PATH, and reopening it comes here again. */
@@ -121,7 +120,7 @@ static int soften(struct file *file, u64 flags)
 /* What only the rare outcomes need waits here, and not in saved registers. */
 struct resolved_step {
 	struct cgroup_syscall_open_resolved ctx;
-	struct cgroup_syscall_walk *walk;
+	const struct open_flags *op;
 	struct file *file;
 	u64 flags;
 };
@@ -129,21 +128,21 @@ struct resolved_step {
 static noinline int finish_step(struct resolved_step *step)
 {
 	if (step->ctx.answered)
-		return keep_answer(step->walk, &step->ctx);
+		return keep_answer(step->op, &step->ctx);
 	cgroup_syscall_drop_reply(&step->ctx.kern);
 	return step->ctx.flags != step->flags ? soften(step->file, step->ctx.flags) : 0;
 }
 
 /* Returns 0, an error that stops the walk, or 1 to go on without truncating. */
-int __cgroup_syscall_open_resolved(struct cgroup_syscall_walk *walk, const struct path *path,
+int __cgroup_syscall_open_resolved(const struct open_flags *op, const struct path *path,
 				   struct file *file)
 {
 	struct resolved_step step __uninitialized;
 	struct cgroup_syscall_open_resolved *ctx = &step.ctx;
 
-	step.walk = walk;
+	step.op = op;
 	step.file = file;
-	step.flags = walk->flags;
+	step.flags = op->hook->flags;
 
 	/* Every open comes here, so nothing is cleared only to be set. */
 	static_assert(sizeof(*ctx) == CTX_OFFSET + 40, "every field has to be set");
@@ -204,7 +203,6 @@ static __always_inline struct file *walk_hooked(const struct open_call *call, st
 	struct file *file;
 
 	op->hook = &walk;
-	walk.op = op;
 	walk.flags = flags;
 	walk.answered = false;
 	file = walk_to_file(call, op);
