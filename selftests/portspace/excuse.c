@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 /* bpf_skb_excuse_stream(), which spares a TCP connection the program that calls it. */
 #include <bpf/bpf.h>
+#include <netinet/tcp.h>
 
 #include "differential.h"
 #include "excuse.skel.h"
@@ -111,6 +112,22 @@ SCENARIO(an_excuse_ends_with_its_connection, TCP4, SHARED_PORT_SPACES)
 	ASSERT_GT(counters->bss->asker_runs, 0);
 	converse();
 	ASSERT_EQ(counters->bss->asker_runs, 1);
+}
+
+SCENARIO(an_excuse_ends_even_if_no_packet_marks_the_change, TCP4, SHARED_PORT_SPACES)
+{
+	const struct sockaddr none = { .sa_family = AF_UNSPEC };
+
+	prepare(kind, BPF_CGROUP_INET_EGRESS);
+	dial(kind);
+	expect_excused();
+	option_set(client, SOL_TCP, TCP_REPAIR, 1);
+	ASSERT_OK(connect(client, &none, sizeof(none)));
+	ASSERT_OK(connect_to(client, kind, LOOPBACK, port + 1));
+	ASSERT_EQ(counters->bss->asker_runs, 0);
+	/* This sends a window probe. */
+	option_set(client, SOL_TCP, TCP_REPAIR, 0);
+	ASSERT_GT(counters->bss->asker_runs, 0);
 }
 
 SCENARIO(datagrams_are_never_excused, UDP, SHARED_PORT_SPACES)

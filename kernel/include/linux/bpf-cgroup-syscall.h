@@ -105,7 +105,7 @@ static __always_inline u8 cgroup_syscall_dir_kinds(const struct inode *dir)
 
 /**
  * struct cgroup_syscall_level - the links of one cgroup
- * @ops: a bit for each operation hooked here or above
+ * @ops: a bit for each operation hooked here or above, and CGROUP_SYSCALL_OPEN_ITSELF
  * @slots: a bit for each slot hooked here or above
  * @kinds: for each filter, the kinds of call selected here or above
  * @parent: the level of the nearest ancestor that has one
@@ -304,6 +304,7 @@ int cgroup_syscall_ioctl(struct fd f, unsigned int fd, unsigned int cmd, unsigne
 			 cgroup_syscall_ioctl_t *ioctl);
 int cgroup_syscall_queue_len(struct socket *sock, unsigned int cmd, bool compat);
 struct filename *cgroup_syscall_path(struct filename *name);
+void cgroup_syscall_switch_walk(bool hooked);
 char *cgroup_syscall_lookup(const struct path *dir, const struct inode *inode,
 			    const struct qstr *name);
 struct file *cgroup_syscall_open(int dfd, struct filename *name, const struct open_how *how,

@@ -115,6 +115,22 @@ TEST(loads_of_each_size_read_the_context, .timeout = 300)
 	}
 }
 
+/* This context is not cleared as a whole. An answer would give the file no contents. */
+TEST(padding_of_the_resolved_context_is_zero)
+{
+	const struct hook *hook = HOOK_OF(OPEN_RESOLVED);
+	size_t padding = offsetof(struct bpf_cgroup_syscall_open_resolved, obj_mode) + 4;
+
+	write_file("file", "text");
+	attach(LOAD_PROGRAM(hook, LOAD(4, 2, 1, padding), SKIP_IF(BPF_JEQ, 2, 0, 2),
+			    RETURN(BPF_SYSCALL_EXIT), RETURN(BPF_SYSCALL_PASS)),
+	       test_cgroup(), hook);
+	for (int i = 0; i < 20; i++) {
+		close(tcp_socket());
+		ASSERT_STREQ(read_file("file"), "text");
+	}
+}
+
 static bool touches_derived(const struct hook *hook, size_t offset, size_t size)
 {
 	return is_derived(field_at(hook, offset)) || is_derived(field_at(hook, offset + size - 1));

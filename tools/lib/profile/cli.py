@@ -18,7 +18,7 @@ from lib.vm.qemu import Machine
 
 _EPILOG = """CMD calls profile() of tools/benchmarks/profile.h, or starts profile-command, once for
 each column. Names that are the same up to a slash share a table, which shows the later ones as
-differences from the first. With several kernels, each name has a table, and each kernel a column."""
+differences from the first. With several kernels, each name has a table and each kernel a column."""
 
 Profile = Counter[str]
 

@@ -45,6 +45,13 @@ static struct static_key_false *broad_key_of(const struct cgroup_syscall_link *l
 	return &cgroup_syscall_broad_keys[cgroup_syscall_filter_of(link->slot / 2)];
 }
 
+/* The path walk's static call follows the lookup hook's key. */
+static void update_walk(const struct cgroup_syscall_link *link)
+{
+	if (IS_ENABLED(CONFIG_HAVE_STATIC_CALL) && link->slot / 2 == CGROUP_SYSCALL_LOOKUP)
+		cgroup_syscall_switch_walk(static_key_enabled(key_of(link->slot)));
+}
+
 static bool is_raw(unsigned int slot)
 {
 	return slot / 2 == CGROUP_SYSCALL_RAW;
@@ -165,6 +172,7 @@ static int add_link(struct cgroup *cgrp, struct cgroup_syscall_link *link)
 	if (is_broad(link))
 		static_branch_inc(broad_key_of(link));
 	static_branch_inc(key_of(link->slot));
+	update_walk(link);
 	return 0;
 }
 
@@ -176,6 +184,7 @@ static struct cgroup *remove_link(struct cgroup_syscall_link *link)
 	hlist_del_rcu(&link->node);
 	link->cgroup = NULL;
 	static_branch_dec(key_of(link->slot));
+	update_walk(link);
 	if (is_broad(link))
 		static_branch_dec(broad_key_of(link));
 	return cgrp;

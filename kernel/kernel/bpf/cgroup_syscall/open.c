@@ -145,7 +145,8 @@ int __cgroup_syscall_open_resolved(const struct open_flags *op, const struct pat
 	step.flags = op->hook->flags;
 
 	/* Every open comes here, so nothing is cleared only to be set. */
-	static_assert(sizeof(*ctx) == CTX_OFFSET + 40, "every field has to be set");
+	static_assert(offsetof(typeof(*ctx), obj_mode) == CTX_OFFSET + 32, "set every field");
+	memset_after(ctx, 0, obj_mode);
 	cgroup_syscall_clear(&ctx->kern);
 	ctx->answered = 0;
 	ctx->ret = 0;
