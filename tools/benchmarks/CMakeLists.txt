@@ -11,7 +11,7 @@ add_executable(bench-hooks hooks/main.c hooks/calls.c hooks/bpf.c hooks/peers.c)
 target_link_libraries(bench-hooks bench_empty_bpf bench_counting_bpf bench_sample syscallbpf::static)
 
 add_executable(bench-policy policy/main.c)
-target_link_options(bench-policy PRIVATE -static)
+target_link_libraries(bench-policy bench_sample -static)
 
 add_executable(profile-command profile_command.c)
 

@@ -14,8 +14,9 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/un.h>
-#include <time.h>
 #include <unistd.h>
+
+#include "sample.h"
 
 #define SERVER "10.244.0.10"
 #define PORT 7000
@@ -37,14 +38,6 @@ static struct {
 } lent;
 
 static int client, server;
-
-static long now(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return time.tv_sec * 1000000000L + time.tv_nsec;
-}
 
 static int at_server(int fd, int port, int (*act)(int, __CONST_SOCKADDR_ARG, socklen_t))
 {
@@ -195,6 +188,11 @@ static int by_size(const void *a, const void *b)
 	return (*(const long *)a > *(const long *)b) - (*(const long *)a < *(const long *)b);
 }
 
+static void run_round(void *work)
+{
+	(*(long (**)(void))work)();
+}
+
 static void report(const char *name, long (*work)(void))
 {
 	static long times[ROUNDS];
@@ -204,6 +202,7 @@ static void report(const char *name, long (*work)(void))
 	qsort(times, ROUNDS, sizeof(*times), by_size);
 	printf("time %s %ld %ld %ld\n", name, times[ROUNDS / 4], times[ROUNDS / 2],
 	       times[3 * ROUNDS / 4]);
+	profile_instead(getenv("CASE") ?: "", name, run_round, &work);
 }
 
 /* No policy allows this port, and nobody listens there. */

@@ -17,6 +17,7 @@ Rule = dict[str, Any]
 
 _PROGRAM = str(userspace.BIN / "bench-policy")
 _SERVER, _CLIENT, _PORT = "10.244.0.10", "10.244.0.11", 7000
+_DOOR = "/dev/shm/bench-policy.socket"
 _WORK = {
     "connect": "`connect`",
     "stream": "128 KiB of a stream",
@@ -72,28 +73,43 @@ _CASES: dict[str, Rule | None] = {
 }
 
 
+def _play(netiso: str, program: str, policy: Path | None) -> list[str]:
+    run = f"{netiso} run" + (f" --policy {shlex.quote(str(policy))}" if policy else "")
+    return [
+        f"{run} --name server --ip {_SERVER} -- {program} lend {_DOOR}",
+        f"{run} --ip {_CLIENT} -- {program} measure {_DOOR}",
+        f"{netiso} rm server",
+    ]
+
+
+def script() -> list[str]:
+    """For tools/profile, which runs it in the arena."""
+    program, file = "/tmp/bench/bin/bench-policy", Path("policy.yaml")
+    cases = {"none": None, "rule": _policy(1), "program": _policy(1, True, binary=program)}
+    lines = [f"cp {shlex.quote('/host' + _PROGRAM)} bin; echo >/dev/shm/bench-policy; netiso up"]
+    for name, policy in cases.items():
+        lines.append(f"export CASE={name}; echo {shlex.quote(json.dumps(policy))} >{file}")
+        lend, *rest = _play("netiso", program, file if policy else None)
+        # A pod cannot read the programs' addresses.
+        lines += [lend, r"sed -n 's/.*\[bpf]/@symbol &/p' /proc/kallsyms", *rest]
+    return lines
+
+
 def _script(folder: Path) -> str:
     netiso, program = shlex.quote(str(userspace.BIN / "netiso")), shlex.quote(_PROGRAM)
-    door = "/dev/shm/bench-policy.socket"
     lines = [
         "test ! -e /run/netiso || { echo 'run \"netiso down\" first' >&2; exit 1; }",
-        f"finish() {{ {netiso} down --force; rm -f /dev/shm/bench-policy {door}; }}",
+        f"finish() {{ {netiso} down --force; rm -f /dev/shm/bench-policy {_DOOR}; }}",
         "trap finish EXIT; trap 'exit 1' HUP INT TERM",
         f"echo >/dev/shm/bench-policy; {netiso} up; echo 'case host'; {program} local",
     ]
     for number, (name, policy) in enumerate(_CASES.items()):
         (file := folder / f"{number}.yaml").write_text(json.dumps(policy))
-        run = f"{netiso} run" + (f" --policy {shlex.quote(str(file))}" if policy else "")
         if name == _BESIDE:
             (idle := folder / "idle.yaml").write_text(json.dumps(_EVERYTHING))
             options = f"--detach --name idle --policy {shlex.quote(str(idle))}"
             lines.append(f"{netiso} run {options} -- sleep 1d >/dev/null")
-        lines += [
-            f"echo 'case {name}'",
-            f"{run} --name server --ip {_SERVER} -- {program} lend {door}",
-            f"{run} --ip {_CLIENT} -- {program} measure {door}",
-            f"{netiso} rm server",
-        ]
+        lines += [f"echo 'case {name}'", *_play(netiso, program, file if policy else None)]
     lines += [
         f"echo 'case host, beside a confined pod'; {program} local",
         f"{netiso} rm idle",
