@@ -124,6 +124,7 @@ static int compile_for(const struct application *job, const struct target *targe
 		header->applied = now.tv_sec * 1000000000ULL + now.tv_nsec;
 		header->range_count = site.state->range_count;
 		memcpy(header->ranges, site.state->ranges, sizeof(header->ranges));
+		memcpy(header->backing, site.state->backing, sizeof(header->backing));
 	}
 	policy_free(&policy);
 	return err;

@@ -122,7 +122,10 @@ struct policy_node {
 	__u32 format;
 	__u32 features;
 	__u64 levels; /* a bit for each level of the cgroup tree at which one has been governed */
+	__u64 switches; /* of editions: those made, times SWITCH_MADE, plus those under way */
 };
+
+#define SWITCH_MADE (1ULL << 16)
 
 /* The context of the "identify" program, which fills in the rest from the descriptor. */
 struct identify_request {

@@ -5,7 +5,7 @@
  * The table is an array of pages. A rule's peer, ports and program are each a dimension, which is
  * cut into intervals wherever some rule starts or stops matching. Each interval has a row, with a
  * bit for each rule that matches there. So the rule that decides is the first bit that a call's
- * three rows share, and finding the rows takes the same steps however many rules there are.
+ * three rows share, and each row is found by bisection.
  *
  * The trie holds what is matched by its beginning: paths, and names written backwards.
  */
@@ -41,6 +41,7 @@ struct table_header {
 	struct in6_addr resolvers[POLICY_MAX_RESOLVERS];
 	__u32 range_count;
 	struct netiso_range ranges[NETISO_MAX_RANGES]; /* the node's */
+	struct netiso_range backing[2];
 };
 
 union page {

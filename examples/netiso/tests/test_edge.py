@@ -47,12 +47,13 @@ def w(shared_world):
 def test_the_host_and_every_pod_reach_a_published_port(w, family, kind):
     server = outside.published_server(w, family, kind)
     node = w.host.addresses[family]
+    nobody = "10.244.0.0" if family == AF_INET else "fd00:10:244::"
     for caller, address, seen in [
         (w.host, LOOPBACK[family], node),
         (w.client, UPLINK[family], w.client.addresses[family]),
         (w.web, node, w.web.addresses[family]),
-        (w.red, UPLINK[family], UPLINK[family]),
-        (w.red, node, "10.244.0.0" if family == AF_INET else "fd00:10:244::"),
+        (w.red, UPLINK[family], nobody),
+        (w.red, node, nobody),
     ]:
         assert call(caller, family, kind, (address, PUBLISHED), server) == seen
     for address in LOOPBACK[family], w.web.addresses[family]:

@@ -7,6 +7,7 @@
 #define NETISO_EDGE_BPF_RULES_H
 
 #include "bpf/backers.h"
+#include "bpf/conntrack.h"
 #include "bpf/realms.h"
 #include "edge/bpf/publications.h"
 
@@ -187,20 +188,46 @@ __noinline int rule_on_arriving(struct __sk_buff *skb, struct transit *t)
 	return TRANSLATE;
 }
 
-/*
- * Another tenant's pod comes from the address that it called. But policies trust the node's address
- * in a pod range, so in its place stands the range's network address, which nobody has.
- */
+/* Policies and servers trust the node's addresses, and nobody has a range's network address. */
 __noinline int disguise_stranger(struct transit *t)
 {
 	if (!t)
-		return 0;
-	t->flow.to.src = t->key.tuple.dst;
+		return REFUSE;
 	for (__u32 i = 0; i < NETISO_MAX_RANGES && i < node.range_count; i++) {
-		if (range_holds(node_range(i), &t->key.tuple.dst))
+		if (range_holds(node_range(i), &t->flow.to.dst)) {
 			t->flow.to.src = node_range(i)->prefix;
+			return TRANSLATE;
+		}
 	}
-	return 0;
+	return REFUSE;
+}
+
+/*
+ * Chooses the source of a call from this node to a published port, and returns a ruling. The host's
+ * NAT may have given a pod the node's address, and nothing after the edge could tell.
+ */
+__noinline int show_caller(struct __sk_buff *skb, struct transit *t)
+{
+	unsigned long tracked = nat_of(kernel_skb(skb), CONNTRACK_NAT);
+	struct nf_conntrack_tuple sent = {};
+	__u64 owner;
+
+	if (!t)
+		return REFUSE;
+	sent.source.ip = t->key.tuple.src;
+	if (tracked && !read_sent(tracked, t->packet.is4, &sent))
+		return REFUSE;
+	owner = bpf_skb_port_space_owner(skb, &sent.source.ip, t->key.realm);
+	/* NAT to the host's loopback takes a pod's tag off. */
+	if (!t->space && !is_pod(owner)) {
+		if (ip_is_loopback(&t->key.tuple.src))
+			t->flow.to.src = shortcuts[bounded(!t->packet.is4, 2)].gateway;
+		return TRANSLATE;
+	}
+	if ((t->space && t->space != owner) || t->key.realm != t->flow.space >> 32)
+		return disguise_stranger(t);
+	t->flow.to.src = sent.source.ip;
+	return TRANSLATE;
 }
 
 __noinline int rule_on_local(struct __sk_buff *skb, struct transit *t)
@@ -218,17 +245,9 @@ __noinline int rule_on_local(struct __sk_buff *skb, struct transit *t)
 		return LEAVE;
 
 	resolving = to_resolver(t);
-	/*
-	 * The caller gets a new port, since it may be using its own towards the pod directly. It
-	 * keeps its address wherever that means the same to the pod.
-	 */
-	if (to_published_port(t)) {
-		if (t->space && t->key.realm != t->flow.space >> 32)
-			disguise_stranger(t);
-		else if (ip_is_loopback(&tuple->src))
-			t->flow.to.src = shortcuts[bounded(!t->packet.is4, 2)].gateway;
-		return TRANSLATE;
-	}
+	/* The caller gets a new port, since it may be using its own towards the pod directly. */
+	if (to_published_port(t))
+		return show_caller(skb, t);
 	if (resolving) {
 		t->flow.to.src = ip_loopback(t->packet.is4);
 		return TRANSLATE;

@@ -3,28 +3,7 @@
 #ifndef NETISO_POLICY_BPF_CALLS_H
 #define NETISO_POLICY_BPF_CALLS_H
 
-#include "policy/bpf/nat.h"
-
-enum origin {
-	ORIGIN_CONNECT,
-	ORIGIN_LISTEN, /* a connection keeps this if it is older than the first rule with a program */
-	ORIGIN_ACCEPT,
-};
-
-/* Who a connection was allowed to, under a policy that names programs. */
-struct caller {
-	struct point program;
-	__u64 execution; /* the last that was found to be that program */
-	__u32 origin;
-	struct party party; /* that an accepted connection came from */
-};
-
-struct {
-	__uint(type, BPF_MAP_TYPE_SK_STORAGE);
-	__uint(map_flags, BPF_F_NO_PREALLOC | BPF_F_CLONE);
-	__type(key, int);
-	__type(value, struct caller);
-} callers SEC(".maps");
+#include "policy/bpf/callers.h"
 
 /* A number for this process, which changes when it executes a program. */
 static __always_inline __u64 this_execution(void)
@@ -92,7 +71,9 @@ SEC("sockops")
 int policy_accept(struct bpf_sock_ops *ctx)
 {
 	const struct bpf_sock_ops_kern *event;
+	const struct handshake *handshake;
 	struct syscallbpf_inet peer;
+	struct party party = {};
 	struct caller *caller;
 	struct bpf_sock *sk;
 
@@ -105,8 +86,14 @@ int policy_accept(struct bpf_sock_ops *ctx)
 	if (!caller || caller->origin != ORIGIN_LISTEN || syscallbpf_inet_peer(sk, &peer))
 		return true;
 	event = bpf_cast_to_kern_ctx(ctx);
-	__builtin_memcpy(&caller->party.ip, &peer.ip, sizeof(caller->party.ip));
-	unmask(record_at(event->sk->sk_cgrp_data.cgroup), tag_of(event->skb), &caller->party);
+	handshake = last_handshake();
+	__builtin_memcpy(&party.ip, &peer.ip, sizeof(party.ip));
+	if (handshake && handshake->skb == address_of(event->skb))
+		party.ip = handshake->sender;
+	else
+		unmask_neighbour(record_at(event->sk->sk_cgrp_data.cgroup), tag_of(event->skb),
+				 &party);
+	caller->peer = party.ip;
 	caller->origin = ORIGIN_ACCEPT;
 	return true;
 }
@@ -150,7 +137,7 @@ int policy_send(struct bpf_cgroup_syscall_sendmsg *ctx)
 		__builtin_memcpy(&ends.peer, &peer.ip, sizeof(ends.peer));
 		__builtin_memcpy(&ends.local, &local.ip, sizeof(ends.local));
 		if (caller->origin == ORIGIN_ACCEPT)
-			ends.peer = caller->party.ip;
+			ends.peer = caller->peer;
 		ends.peer_port = peer.port;
 		ends.local_port = local.port;
 		if (!is_own(pod, &ends.peer) &&
@@ -207,19 +194,12 @@ SEC("cgroup/syscall_listen")
 int policy_listen(struct bpf_cgroup_syscall_listen *ctx)
 {
 	struct bpf_sock *sk = ctx->sk;
-	const struct binder *binder;
-	struct caller *caller;
 
 	/* On a connection this call will fail, and must not make the caller its owner. */
 	if (!is_inet(sk) || syscallbpf_get(sk, type) != SOCK_STREAM ||
-	    syscallbpf_get(sk, state) != BPF_TCP_CLOSE)
+	    syscallbpf_get(sk, state) != BPF_TCP_CLOSE || note_binder(sk))
 		return BPF_SYSCALL_PASS;
-	binder = note_binder(sk);
-	caller = bpf_sk_storage_get(&callers, sk, NULL, BPF_SK_STORAGE_GET_F_CREATE);
-	if (!binder || !caller)
-		return syscallbpf_deny(ctx, ENOMEM);
-	*caller = (struct caller){ .program = binder->program, .origin = ORIGIN_LISTEN };
-	return BPF_SYSCALL_PASS;
+	return syscallbpf_deny(ctx, ENOMEM);
 }
 
 #endif /* NETISO_POLICY_BPF_CALLS_H */

@@ -106,14 +106,14 @@ __noinline int open_flow(struct governed *pod, const struct ends *ends,
 __noinline int still_allowed(struct governed *pod, __u64 edition, const struct ends *ends,
 			     const struct flow_facts *facts)
 {
-	struct desk *desk = facts ? take_desk() : NULL;
+	struct desk *desk = ends && facts ? take_desk() : NULL;
 
 	if (!desk)
 		return false;
 	open_hearing(&desk->hearing, pod, edition, facts->direction);
 	set_ends(&desk->hearing.report, ends);
 	if (facts->direction == INGRESS)
-		desk->hearing.report.deed.peer = facts->party.ip;
+		desk->hearing.report.deed.peer = known_as(&facts->party, &ends->peer);
 	desk->hearing.report.deed.program = facts->program;
 	return leave_desk(desk, consult_rules(desk) || edition & POLICY_ALERTS);
 }
@@ -122,22 +122,13 @@ __noinline int still_allowed(struct governed *pod, __u64 edition, const struct e
  * Whether a datagram is from, or for, the party of the flow with @facts. Once conntrack has forgotten
  * a flow, NAT can put another party behind the same ends.
  */
-static __always_inline bool has_same_party(const struct governed *pod,
-					   const struct flow_facts *facts,
+static __always_inline bool has_same_party(const struct flow_facts *facts,
 					   const struct flow_facts *datagram)
 {
 	const struct party *known = &facts->party, *met = &datagram->party;
 
-	if (datagram->direction == INGRESS && facts->direction == INGRESS)
-		return met->tag == known->tag;
-	if (datagram->direction == INGRESS)
-		return !met->tag || has_address(met->tag, &known->ip);
-	if (known->tag)
-		return has_address(known->tag, &met->ip);
-	if (ip_equal(&met->ip, &known->ip))
-		return true;
-	/* A masqueraded caller that is no pod of this node is known only by the address it was given. */
-	return facts->direction == INGRESS && !is_for_pods(pod, datagram->edition, &met->ip);
+	return ip_equal(&met->ip, &known->ip) ||
+	       (datagram->direction == INGRESS && !met->is_masked && !known->is_masked);
 }
 
 /* Whether a datagram, with the facts that it would give a new flow, belongs to one. */
@@ -153,7 +144,7 @@ __noinline int continues_flow(struct governed *pod, const struct ends *ends,
 	if (!flow)
 		return false;
 	facts = flow->facts;
-	if (!facts.edition || !has_same_party(pod, &facts, datagram))
+	if (!facts.edition || !has_same_party(&facts, datagram))
 		return false;
 	if (facts.direction == datagram->direction) {
 		if (facts.edition != datagram->edition ||

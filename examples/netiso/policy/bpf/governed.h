@@ -226,7 +226,10 @@ __noinline int take_over(struct governed *wanted)
 			pod->next = wanted->next;
 			pod->awaited = wanted->awaited;
 		}
+		/* No precedent outlasts the exchange, which orders the three. */
+		__sync_fetch_and_add(&node->switches, 1);
 		__sync_lock_test_and_set(&pod->table.edition, wanted->table.edition);
+		__sync_fetch_and_add(&node->switches, SWITCH_MADE - 1);
 		return 0;
 	}
 	cgroup = bpf_cgroup_from_id(wanted->table.cgroup);

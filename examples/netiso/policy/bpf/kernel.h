@@ -57,6 +57,12 @@ struct sk_buff {
 	unsigned char *head;
 };
 
+struct sock_common___cookie {
+	struct {
+		__s64 counter;
+	} skc_cookie;
+};
+
 struct skb_shared_info {
 	__u8 flags;
 };

@@ -27,12 +27,14 @@ static __always_inline __u64 word_at(void *table, __u32 offset)
 	return page ? page->words[offset % PAGE_WORDS] : 0;
 }
 
-/* The last of the first @count points of @page that is not above @point. */
-static __always_inline __u32 search_page(const union page *page, __u32 count, struct point point)
-{
-	__u64 at = 0;
+#define FEW_KEYS 8
 
-	for (int step = PAGE_KEYS / 2; step; step /= 2) {
+/* Halves the @span points from @at until @left remain, and returns where those start. */
+static __always_inline __u64 bisect(const union page *page, __u64 at, int span, int left,
+				    struct point point)
+{
+#pragma GCC unroll 4
+	for (int step = span / 2; step >= left; step /= 2) {
 		const struct point *middle = &page->points[(at + step) % PAGE_KEYS];
 
 		if (middle->high < point.high ||
@@ -40,6 +42,15 @@ static __always_inline __u32 search_page(const union page *page, __u32 count, st
 			at += step;
 		at = opaque(at);
 	}
+	return at;
+}
+
+/* The last of the first @count points of @page that is not above @point. */
+static __always_inline __u32 search_page(const union page *page, __u32 count, struct point point)
+{
+	__u64 at = count > FEW_KEYS ? bisect(page, 0, PAGE_KEYS, FEW_KEYS, point) : opaque(0);
+
+	at = bisect(page, at, FEW_KEYS, 1, point);
 	/* The rest of a page is filled with the highest point. */
 	return at < count ? at : count - 1;
 }
@@ -49,15 +60,17 @@ static __always_inline __u32 row_of(void *table, const struct rule_table *rules,
 				    const struct dimension *dimension, struct point point)
 {
 	const union page *page;
-	__u32 leaf, before;
+	__u32 leaf = 0, before;
 
 	/* No rule speaks of this dimension. */
 	if (dimension->count == 1)
 		return dimension->rows;
-	page = page_of(table, dimension->index);
-	if (!page)
-		return 0;
-	leaf = search_page(page, (dimension->count + PAGE_KEYS - 1) / PAGE_KEYS, point);
+	if (dimension->count > PAGE_KEYS) {
+		page = page_of(table, dimension->index);
+		if (!page)
+			return 0;
+		leaf = search_page(page, (dimension->count + PAGE_KEYS - 1) / PAGE_KEYS, point);
+	}
 	page = page_of(table, dimension->index + 1 + leaf);
 	if (!page)
 		return 0;
@@ -72,31 +85,6 @@ static __always_inline struct point point_of_address(const struct in6_addr *ip)
 		(__u64)bpf_ntohl(ip->s6_addr32[0]) << 32 | bpf_ntohl(ip->s6_addr32[1]),
 		(__u64)bpf_ntohl(ip->s6_addr32[2]) << 32 | bpf_ntohl(ip->s6_addr32[3]),
 	};
-}
-
-/* Starts a match for @deed, which is ingress or egress. Returns whether it could. */
-__noinline int find_rows(struct match *match, const struct deed *deed)
-{
-	const struct rule_table *rules;
-	const union page *first;
-	__u64 protocol;
-	void *table;
-
-	if (!match || !deed)
-		return false;
-	table = table_of(&match->table);
-	first = table ? page_of(table, 0) : NULL;
-	protocol = deed->protocol;
-	if (!first || protocol >= PROTOCOLS)
-		return false;
-	rules = &first->header.directions[opaque(deed->operation) % DIRECTIONS];
-	match->first = NO_RULE;
-	match->rules = rules->rules;
-	match->port_row = row_of(table, rules, &rules->ports[opaque(protocol) % 4],
-				 (struct point){ 0, deed->port });
-	match->peer_row = row_of(table, rules, &rules->peers, point_of_address(&deed->peer));
-	match->program_row = row_of(table, rules, &rules->programs, deed->program);
-	return match->peer_row && match->port_row && match->program_row;
 }
 
 /* The number of the lowest bit that is set, by counting those below it. */
@@ -140,21 +128,55 @@ static long try_word(__u32 step, void *data)
 	return 1;
 }
 
-/* Takes the first rule in all three rows, if it is the earliest yet. Returns whether it was. */
-__noinline int try_rows(struct match *match)
+/* Takes the first rule in all three rows, if it is the earliest yet. */
+static __always_inline void search_rows(void *table, struct match *match)
 {
-	struct word_search search = { .match = match };
-	__u32 before;
+	struct word_search search = { table, match };
 
-	if (!match)
-		return false;
-	search.table = table_of(&match->table);
-	if (!search.table)
-		return false;
-	before = match->first;
-	match->words_left = shared_word(search.table, match, 0);
+	match->words_left = shared_word(table, match, 0);
 	if (match->words_left)
 		bpf_loop(64, try_word, &search, 0);
+}
+
+/* Finds the rows of @deed, which is ingress or egress, and tries them. Returns whether it could. */
+__noinline int start_match(struct match *match, const struct deed *deed)
+{
+	const struct rule_table *rules;
+	const union page *first;
+	__u64 protocol;
+	void *table;
+
+	if (!match || !deed)
+		return false;
+	table = table_of(&match->table);
+	first = table ? page_of(table, 0) : NULL;
+	protocol = deed->protocol;
+	if (!first || protocol >= PROTOCOLS)
+		return false;
+	rules = &first->header.directions[opaque(deed->operation) % DIRECTIONS];
+	match->first = NO_RULE;
+	match->rules = rules->rules;
+	match->port_row = row_of(table, rules, &rules->ports[opaque(protocol) % 4],
+				 (struct point){ 0, deed->port });
+	match->peer_row = row_of(table, rules, &rules->peers, point_of_address(&deed->peer));
+	match->program_row = row_of(table, rules, &rules->programs, deed->program);
+	if (!match->peer_row || !match->port_row || !match->program_row)
+		return false;
+	search_rows(table, match);
+	return true;
+}
+
+/* Goes on with a match, one of whose rows has changed. Returns whether it found an earlier rule. */
+__noinline int try_rows(struct match *match)
+{
+	__u32 before;
+	void *table;
+
+	table = match ? table_of(&match->table) : NULL;
+	if (!table)
+		return false;
+	before = match->first;
+	search_rows(table, match);
 	return match->first != before;
 }
 

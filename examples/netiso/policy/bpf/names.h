@@ -181,6 +181,8 @@ static long try_slot(__u32 slot, struct name_trial *trial)
 	matched = match->peer_row && try_rows(match);
 	if (!matched)
 		match->first = before;
+	if (matched && !match->denies && !(flags_of(hearing) & (POLICY_ALERTS | POLICY_AUDITS_ALL)))
+		return 1;
 	/* The event names the domain that decided, or else the one that was looked up last. */
 	if (!matched && name->learnt <= search->newest)
 		return 0;

@@ -7,39 +7,23 @@
 #include "bpf/pod_records.h"
 #include "policy/bpf/rules.h"
 
-struct nf_conntrack_tuple {
-	struct {
-		struct in6_addr ip; /* an IPv4 address is its first word */
-		__be16 port;
-	} source, destination;
-};
-
-#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
-
-struct sk_buff___translated {
-	unsigned long _nfct;
-	__u64 port_space;
-};
-
-struct nf_conntrack_tuple_hash {
-	struct nf_conntrack_tuple tuple;
-};
-
-struct nf_conn {
-	struct nf_conntrack_tuple_hash tuplehash[2];
-	unsigned long status;
-};
-
-#pragma clang attribute pop
+#define LOOPBACK_IFINDEX 1
 
 /*
- * Who is behind the peer that a socket sees. Netfilter can give a neighbour the node's address,
- * which rules often trust, and which is often the resolver's.
+ * Who is behind the peer that a socket sees. Netfilter can give anyone the node's address, which
+ * rules often trust, and which is often the resolver's.
  */
 struct party {
 	struct in6_addr ip;
-	__u32 tag; /* of the neighbour that sent a packet under another address, or 0 */
+	__u32 is_masked; /* it sent a packet under another address, and is not the host */
 };
+
+/* The address by which rules know @party, which a socket sees as @shown. */
+static __always_inline struct in6_addr known_as(const struct party *party,
+						const struct in6_addr *shown)
+{
+	return party->is_masked ? party->ip : *shown;
+}
 
 /* What source NAT does to an outgoing packet. */
 enum course {
@@ -49,47 +33,27 @@ enum course {
 	COURSE_DIVERTED,
 };
 
-__noinline int course_of(struct __sk_buff *skb)
+static __always_inline enum course course_of(struct __sk_buff *skb)
 {
-	const struct sk_buff___translated *kernels = bpf_cast_to_kern_ctx(skb);
-	const struct nf_conn *conn;
-	unsigned long tracked;
+	unsigned long tracked = nat_of(bpf_cast_to_kern_ctx(skb), CONNTRACK_SOURCE_NAT);
 
-	if (!bpf_core_field_exists(kernels->_nfct))
+	if (!tracked)
 		return COURSE_PLAIN;
-	tracked = kernels->_nfct;
-	conn = (const struct nf_conn *)(tracked & ~CONNTRACK_INFO);
-	if (!conn || !(BPF_CORE_READ(conn, status) & CONNTRACK_SOURCE_NAT))
-		return COURSE_PLAIN;
-	return (tracked & CONNTRACK_INFO) < CONNTRACK_IS_REPLY ? COURSE_MASQUERADED :
-								 COURSE_DIVERTED;
+	return is_reply_by(tracked) ? COURSE_DIVERTED : COURSE_MASQUERADED;
 }
 
 /* A packet meets a policy after netfilter, so this puts back the @ends that its socket gave it. */
 __noinline int undo_nat(struct __sk_buff *skb, struct ends *ends)
 {
-	const struct sk_buff___translated *kernels = bpf_cast_to_kern_ctx(skb);
+	unsigned long tracked = nat_of(bpf_cast_to_kern_ctx(skb), CONNTRACK_NAT);
 	struct nf_conntrack_tuple sent;
-	const struct nf_conn *conn;
-	unsigned long tracked;
-	bool is4;
 
-	if (!ends || !bpf_core_field_exists(kernels->_nfct))
+	if (!ends || !tracked)
 		return true;
-	tracked = kernels->_nfct;
-	if (tracked <= CONNTRACK_INFO)
-		return true;
-	conn = (const struct nf_conn *)(tracked & ~CONNTRACK_INFO);
-	if (!(BPF_CORE_READ(conn, status) & CONNTRACK_NAT))
-		return true;
-	if (bpf_probe_read_kernel(&sent, sizeof(sent),
-				  (tracked & CONNTRACK_INFO) < CONNTRACK_IS_REPLY ?
-					  &conn->tuplehash[0].tuple :
-					  &conn->tuplehash[1].tuple))
+	if (!read_sent(tracked, ip_is4(&ends->peer), &sent))
 		return false;
-	is4 = ip_is4(&ends->peer);
-	ends->local = is4 ? ip_from4(sent.source.ip.s6_addr32[0]) : sent.source.ip;
-	ends->peer = is4 ? ip_from4(sent.destination.ip.s6_addr32[0]) : sent.destination.ip;
+	ends->local = sent.source.ip;
+	ends->peer = sent.destination.ip;
 	if (ends->protocol != PROTOCOL_ICMP) {
 		ends->local_port = bpf_ntohs(sent.source.port);
 		ends->peer_port = bpf_ntohs(sent.destination.port);
@@ -103,10 +67,10 @@ static __always_inline __u32 tag_of(const void *kernels_skb)
 }
 
 /*
- * @party starts as the source of a packet with @tag. If a neighbour sent it from an address that is
- * not its own, it becomes that neighbour. What the edge translates has its receiver's tag.
+ * For NAT that conntrack has no part in. If a neighbour with @tag does not have the address of
+ * @party, that becomes the neighbour. What the edge translates has its receiver's tag.
  */
-__noinline int unmask(const struct governed *pod, __u32 tag, struct party *party)
+__noinline int unmask_neighbour(const struct governed *pod, __u32 tag, struct party *party)
 {
 	const struct netiso_pod *sender;
 	struct in6_addr shown;
@@ -121,24 +85,11 @@ __noinline int unmask(const struct governed *pod, __u32 tag, struct party *party
 		if (ip_equal(&sender->addresses[i].ip, &shown))
 			return 0;
 	}
-	party->tag = tag;
+	party->is_masked = true;
 	return 0;
 }
 
-__noinline int has_address(__u32 tag, const struct in6_addr *ip)
-{
-	const struct netiso_pod *pod = bpf_map_lookup_elem(&pods, &tag);
-
-	if (!pod || !ip)
-		return false;
-	for (__u32 i = 0; i < NETISO_MAX_ADDRESSES && i < pod->address_count; i++) {
-		if (ip_equal(&pod->addresses[i].ip, ip))
-			return true;
-	}
-	return false;
-}
-
-/* Whether @ip is one of those that this node gives to pods. If that cannot be told, it is. */
+/* Whether this node gives @ip to pods, or backs a tenant's pod with it. If that cannot be told, it does. */
 __noinline int is_for_pods(const struct governed *pod, __u64 edition, const struct in6_addr *ip)
 {
 	struct table_key key = { .edition = edition };
@@ -156,7 +107,35 @@ __noinline int is_for_pods(const struct governed *pod, __u64 edition, const stru
 		if (range_holds(&header->ranges[i], ip))
 			return !ip_equal(ip, &gateway);
 	}
+	for (int i = 0; i < 2; i++) {
+		if (header->backing[i].bits && range_holds(&header->backing[i], ip))
+			return true;
+	}
 	return false;
+}
+
+/* @party starts as the source of an incoming packet, and becomes its sender. Returns whether it could. */
+__noinline int unmask(struct __sk_buff *skb, const struct governed *pod, __u64 edition,
+		      struct party *party)
+{
+	unsigned long tracked = nat_of(bpf_cast_to_kern_ctx(skb), CONNTRACK_NAT);
+	__u32 tag = tag_of(bpf_cast_to_kern_ctx(skb));
+	struct nf_conntrack_tuple sent;
+
+	if (!party || (tracked && !read_sent(tracked, ip_is4(&party->ip), &sent)))
+		return false;
+	if (!tracked || ip_equal(&sent.source.ip, &party->ip)) {
+		unmask_neighbour(pod, tag, party);
+		return true;
+	}
+	party->ip = sent.source.ip;
+	/*
+	 * The host may be whom it likes, and kube-proxy masquerades its calls. What the edge has brought
+	 * out of a tenant has no tag either.
+	 */
+	party->is_masked = tag || skb->ingress_ifindex > LOOPBACK_IFINDEX ||
+			   is_for_pods(pod, edition, &party->ip);
+	return true;
 }
 
 #endif /* NETISO_POLICY_BPF_NAT_H */

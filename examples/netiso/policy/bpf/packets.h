@@ -8,10 +8,8 @@
 
 #include "policy/bpf/flows.h"
 #include "policy/bpf/lookups.h"
-#include "policy/bpf/nat.h"
+#include "policy/bpf/precedents.h"
 
-#define ETH_P_IP 0x0800
-#define LOOPBACK_IFINDEX 1
 #define UDP_HEADER 8
 #define TCP_SYN 0x02
 #define TCP_ACK 0x10
@@ -109,9 +107,8 @@ static __always_inline bool is_unsafe(struct __sk_buff *skb, const struct packet
 
 static __always_inline void *storage_of(struct __sk_buff *skb, void *map, __u64 flags)
 {
-	struct bpf_sock *sk = skb->sk;
+	struct bpf_sock *sk = full_socket(skb);
 
-	sk = sk ? bpf_sk_fullsock(sk) : NULL;
 	return sk ? bpf_sk_storage_get(map, sk, NULL, flags) : NULL;
 }
 
@@ -140,14 +137,14 @@ static __always_inline int ask_resolver(struct __sk_buff *skb, struct governed *
 	return true;
 }
 
-/* A neighbour speaks for a resolver only if NAT took the socket's query to it, as for a Service. */
+/* Another speaks for a resolver only if NAT took the socket's query to it, as for a Service. */
 static __always_inline bool was_asked(struct __sk_buff *skb, const struct packet *packet,
 				      __u32 resolver)
 {
 	struct asker *asker = storage_of(skb, &askers, 0);
 
-	return asker &&
-	       (!packet->party.tag || has_address(packet->party.tag, reached_by(asker, resolver)));
+	return asker && (!packet->party.is_masked ||
+			 ip_equal(&packet->party.ip, reached_by(asker, resolver)));
 }
 
 /* Whether @packet, as netfilter left it, would come back to the pod as from someone's port 53. */
@@ -181,7 +178,7 @@ __noinline int judge_outgoing(struct __sk_buff *skb, __u32 state)
 	    !undo_nat(skb, &packet.ends))
 		return false;
 	if (is_own(pod, course == COURSE_DIVERTED ? &packet.party.ip : &packet.ends.peer))
-		return true;
+		return set_precedent(skb, EGRESS, pod, packet.edition, NULL);
 	resolver = course == COURSE_DIVERTED ? 0 : resolver_at(pod, packet.edition, &packet.ends);
 	if (resolver)
 		return ask_resolver(skb, pod, &packet, resolver);
@@ -193,7 +190,10 @@ __noinline int judge_outgoing(struct __sk_buff *skb, __u32 state)
 	if (packet.edition & (POLICY_HAS_PROGRAMS | POLICY_ALERTS))
 		identify_caller(&facts.program);
 	if (continues_flow(pod, &packet.ends, &facts))
-		return true;
+		return set_precedent(skb, EGRESS, pod, packet.edition,
+				     packet.edition & (POLICY_HAS_PROGRAMS | POLICY_ALERTS) ?
+					     &facts.program :
+					     NULL);
 	if (course == COURSE_DIVERTED) {
 		packet.ends.peer = packet.party.ip;
 		packet.ends.peer_port = reached_port;
@@ -231,7 +231,7 @@ static __always_inline int take_segment(struct __sk_buff *skb, struct governed *
 	}
 	if (packet->payload >= skb->len)
 		return true;
-	return (!packet->party.tag || was_asked(skb, packet, resolver)) &&
+	return (!packet->party.is_masked || was_asked(skb, packet, resolver)) &&
 	       take_answers(skb, pod, packet, stream);
 }
 
@@ -241,14 +241,34 @@ static __always_inline int judge_caller(struct governed *pod, struct packet *pac
 	struct in6_addr shown = packet->ends.peer;
 	int allowed;
 
-	packet->ends.peer = packet->party.ip;
+	packet->ends.peer = known_as(&packet->party, &shown);
 	allowed = judge_ingress(pod, packet->edition, &packet->ends, binder, quietly);
 	packet->ends.peer = shown;
 	return allowed;
 }
 
-/* Whether a segment for a socket that is connecting is no answer to that, but a call of its own. */
-__noinline int is_crossing_call(struct __sk_buff *skb)
+/* Whether a segment may reach a listener, or a socket whose own call it crosses. */
+__noinline int judge_handshake(struct __sk_buff *skb, struct governed *pod, struct packet *packet,
+			       __u32 state)
+{
+	const struct binder *binder = storage_of(skb, &binders, 0);
+	struct point program = {};
+
+	/* Its last step is judged too, since a SYN cookie needs no earlier one. */
+	if (!pod || !packet || !judge_caller(pod, packet, binder, !(packet->tcp_flags & TCP_SYN)))
+		return false;
+	if (state != BPF_TCP_LISTEN)
+		return true;
+	if (!(packet->edition & POLICY_HAS_PROGRAMS))
+		return set_precedent(skb, INGRESS, pod, packet->edition, NULL);
+	if (binder)
+		program = binder->program;
+	return mark_listener(full_socket(skb), &program) &&
+	       set_precedent(skb, INGRESS, pod, packet->edition, &program);
+}
+
+/* Whether a segment opens a connection, and is no answer to that. */
+__noinline int is_call(struct __sk_buff *skb)
 {
 	const struct sk_buff *kernels = bpf_cast_to_kern_ctx(skb);
 	__u32 transport = kernels->transport_header - kernels->network_header;
@@ -272,32 +292,37 @@ __noinline int judge_incoming(struct __sk_buff *skb, __u32 state)
 	packet.edition = edition_of(pod);
 	if (!read_packet(skb, &packet, true))
 		return false;
-	unmask(pod, tag_of(bpf_cast_to_kern_ctx(skb)), &packet.party);
-	/* From a link, the pod's own address can only be forged. */
-	if (is_own(pod, &packet.party.ip) && skb->ingress_ifindex <= LOOPBACK_IFINDEX)
-		return true;
+	if (!unmask(skb, pod, packet.edition, &packet.party))
+		return false;
+	if (state == BPF_TCP_LISTEN && packet.party.is_masked)
+		note_handshake(skb, &packet.party);
 	if (packet.ends.peer_port == DNS_PORT)
 		resolver = resolver_at(pod, packet.edition, &packet.ends);
+	/* From a link, the pod's own address can only be forged. A Service can make it its own resolver. */
+	if (skb->ingress_ifindex <= LOOPBACK_IFINDEX &&
+	    (packet.party.is_masked ? !resolver && is_own(pod, &packet.party.ip) :
+				      is_own(pod, &packet.ends.peer)))
+		return set_precedent(skb, INGRESS, pod, packet.edition, NULL);
 	if (packet.ends.protocol == PROTOCOL_TCP && state != BPF_TCP_LISTEN) {
-		if (state != BPF_TCP_SYN_SENT || !is_crossing_call(skb))
+		if (state != BPF_TCP_SYN_SENT || !is_call(skb))
 			return !resolver ||
 			       take_segment(skb, pod, &packet, resolver, state == BPF_TCP_SYN_SENT);
 		if (resolver)
 			return false;
 	}
 
-	binder = storage_of(skb, &binders, 0);
-	/* The handshake's last step is judged too, since a SYN cookie needs no earlier one. */
 	if (packet.ends.protocol == PROTOCOL_TCP)
-		return judge_caller(pod, &packet, binder, !(packet.tcp_flags & TCP_SYN));
+		return judge_handshake(skb, pod, &packet, state);
 	if (resolver && was_asked(skb, &packet, resolver))
 		return take_answers(skb, pod, &packet, NULL);
 
+	binder = storage_of(skb, &binders, 0);
 	facts = datagram_facts(packet.edition, INGRESS, &packet.party);
 	if (binder)
 		facts.program = binder->program;
+	/* The next from a resolver might be an answer to learn from. */
 	if (continues_flow(pod, &packet.ends, &facts))
-		return true;
+		return resolver || set_precedent(skb, INGRESS, pod, packet.edition, NULL);
 	if (!judge_caller(pod, &packet, binder, false))
 		return false;
 	open_flow(pod, &packet.ends, &facts);
@@ -318,6 +343,8 @@ int policy_egress(struct __sk_buff *skb)
 		bpf_skb_excuse_stream(skb);
 		return true;
 	}
+	if (sk->sk_protocol != IPPROTO_TCP && has_egress_precedent(skb))
+		return true;
 	return judge_outgoing(skb, state) != 0;
 }
 
@@ -333,12 +360,18 @@ int policy_ingress(struct __sk_buff *skb)
 	state = sk->__sk_common.skc_state;
 	if (protocol == IPPROTO_TCP && state != BPF_TCP_LISTEN &&
 	    sk->__sk_common.skc_dport != bpf_htons(DNS_PORT) &&
-	    (state != BPF_TCP_SYN_SENT || !is_crossing_call(skb))) {
+	    (state != BPF_TCP_SYN_SENT || !is_call(skb))) {
 		bpf_skb_excuse_stream(skb);
 		return true;
 	}
 	/* A ping socket hears nothing but answers. */
 	if (protocol == IPPROTO_ICMP || protocol == IPPROTO_ICMPV6)
+		return true;
+	if (state == BPF_TCP_LISTEN)
+		note_handshake(skb, NULL);
+	/* A call is counted, so only the rest of its handshake can go by a precedent. */
+	if ((protocol != IPPROTO_TCP || (state == BPF_TCP_LISTEN && !is_call(skb))) &&
+	    has_ingress_precedent(skb))
 		return true;
 	return judge_incoming(skb, state) != 0;
 }

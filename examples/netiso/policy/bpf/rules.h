@@ -124,9 +124,8 @@ __noinline int consult_rules(struct desk *desk)
 		return false;
 	hearing = &desk->hearing;
 	direction = hearing->report.deed.operation;
-	if (!find_rows(&hearing->match, &hearing->report.deed))
+	if (!start_match(&hearing->match, &hearing->report.deed))
 		return false;
-	try_rows(&hearing->match);
 	if (direction == EGRESS && flags_of(hearing) & (POLICY_HAS_NAMES | POLICY_ALERTS))
 		try_names(hearing, &desk->search);
 	if (hearing->match.first == NO_RULE)
@@ -178,13 +177,15 @@ __noinline int judge_ingress(struct governed *pod, __u64 edition, const struct e
 	report = &desk->hearing.report;
 	open_hearing(&desk->hearing, pod, edition, OPERATION_INGRESS);
 	set_ends(report, ends);
-	if (binder) {
+	if (binder)
 		report->deed.program = binder->program;
-		bpf_probe_read_kernel(&report->actor, sizeof(report->actor), &binder->actor);
-	}
 	allowed = consult_rules(desk);
-	return leave_desk(desk, quietly ? allowed || edition & POLICY_ALERTS :
-					  close_hearing(&desk->hearing, pod, allowed));
+	if (quietly)
+		return leave_desk(desk, allowed || edition & POLICY_ALERTS);
+	/* Only an event or a deed to remember names the actor. */
+	if (binder && (!allowed || edition & (POLICY_ALERTS | POLICY_AUDITS_ALL)))
+		bpf_probe_read_kernel(&report->actor, sizeof(report->actor), &binder->actor);
+	return leave_desk(desk, close_hearing(&desk->hearing, pod, allowed));
 }
 
 #endif /* NETISO_POLICY_BPF_RULES_H */

@@ -140,8 +140,7 @@ static void check_deed(const struct policy *policy, const struct compiled *compi
 	require((meaning ? meaning->access & NAME_MAY_BE_LOOKED_UP :
 			   policy->network[EGRESS].default_allow) == may_look_up(policy, name));
 
-	require(find_rows(&match, deed));
-	try_rows(&match);
+	require(start_match(&match, deed));
 	match.peer_row = meaning && deed->operation == EGRESS ? meaning->row : 0;
 	if (match.peer_row)
 		try_rows(&match);

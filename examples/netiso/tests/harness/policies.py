@@ -5,6 +5,7 @@ import contextlib
 import json
 import os
 import shutil
+import subprocess
 import sys
 
 from .command import events, netiso, start
@@ -46,6 +47,12 @@ class Guarded(Place):
         status, text = self.output(*map(str, program), address, str(port), *roads)
         assert status == 0, text
         return dict(line.split("=") for line in text.splitlines())
+
+
+def hand_over(sock):
+    """The status of another program that sends on `sock`, and the result of sending again."""
+    echo = subprocess.run(["/bin/echo"], stdout=sock, stderr=subprocess.DEVNULL, check=False)
+    return echo.returncode, sock.send(b"x")
 
 
 def counter(name, **labels):

@@ -5,6 +5,8 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from harness import outside
+from harness.place import Place
 from harness.policies import NODE, Guarded
 
 
@@ -41,3 +43,9 @@ def peer(shared_peer):
     """A pod with no policy."""
     yield shared_peer
     shared_peer.close_sockets()
+
+
+@pytest.fixture(scope="module")
+def router(node):
+    with Place("host", (), NODE) as host, outside.router_beside(host) as beside:
+        yield beside

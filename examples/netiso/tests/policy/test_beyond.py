@@ -7,17 +7,9 @@ from pathlib import Path
 from socket import AF_INET, AF_INET6, SOCK_DGRAM, SOCK_STREAM
 
 import pytest
-from harness import outside
 from harness.command import wait_until
 from harness.outside import ROUTER, SECOND_UPLINK, UPLINK, call
-from harness.place import Place
 from harness.policies import NODE, Guarded
-
-
-@pytest.fixture(scope="module")
-def router(node):
-    with Place("host", (), NODE) as host, outside.router_beside(host) as beside:
-        yield beside
 
 
 @pytest.fixture(scope="module")

@@ -11,7 +11,7 @@ from socket import AF_INET, SOCK_STREAM
 
 import pytest
 from harness.command import failure
-from harness.policies import DIAL, PYTHON
+from harness.policies import DIAL, PYTHON, hand_over
 
 STOWAWAY = Path(DIAL).parent.parent / "lib/libnetiso-stowaway.so"
 BASH, SLEEP = os.path.realpath("/bin/bash"), os.path.realpath("/bin/sleep")
@@ -146,12 +146,6 @@ def test_a_connection_that_is_passed_on_is_judged_for_its_new_holder(pod, peer, 
 
 
 def test_an_accepted_connection_is_judged_for_its_new_holder_too(pod, peer):
-    def hand_over(connection):
-        echo = subprocess.run(
-            ["/bin/echo"], stdout=connection, stderr=subprocess.DEVNULL, check=False
-        )
-        return echo.returncode, connection.send(b"x")
-
     pod.apply(ingress=[{"binary": PYTHON}])
     listener = pod.socket(AF_INET)
     listener.listen()
@@ -160,11 +154,32 @@ def test_an_accepted_connection_is_judged_for_its_new_holder_too(pod, peer):
     assert pod.verdicts("operation", "binary") == [("ingress", os.path.realpath("/bin/echo"))]
 
 
-def test_a_datagram_is_answered_only_by_a_program_that_it_could_have_reached(pod, peer, port):
-    def hand_over(sock):
-        echo = subprocess.run(["/bin/echo"], stdout=sock, stderr=subprocess.DEVNULL, check=False)
-        return echo.returncode, sock.send(b"x")
+def test_a_listener_that_is_older_than_the_rule_has_its_connections_judged(pod, peer, port):
+    pod.apply(ingress=[{"ports": port}])
+    listener = pod.server(AF_INET, SOCK_STREAM, (pod.ip4, port))
+    pod.apply(ingress=[{"binary": PYTHON}])
+    assert peer.socket(AF_INET).connect((pod.ip4, port)) is None
+    assert pod(hand_over, listener.accept()[0]) == (1, 1)
 
+
+def test_a_busy_flow_is_not_open_to_another_program(pod, peer, port):
+    def race(address):
+        pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+        with socket.socket(type=socket.SOCK_DGRAM) as sock:
+            sock.connect(address)
+            with subprocess.Popen(["/bin/cat"], stdout=sock, **pipes) as cat:
+                cat.stdin.write(b"x")
+                cat.stdin.close()
+                while cat.poll() is None:
+                    sock.send(b"x")
+                return cat.returncode
+
+    pod.apply(egress=[{"binary": PYTHON}])
+    peer.server(AF_INET, socket.SOCK_DGRAM, (peer.ip4, port))
+    assert pod(race, (peer.ip4, port)) == 1
+
+
+def test_a_datagram_is_answered_only_by_a_program_that_it_could_have_reached(pod, peer, port):
     pod.apply(ingress=[{"binary": PYTHON}])
     server = pod.server(AF_INET, socket.SOCK_DGRAM, (pod.ip4, port))
     peer.socket(AF_INET, socket.SOCK_DGRAM).sendto(b"x", (pod.ip4, port))

@@ -10,7 +10,7 @@ import pytest
 from harness.command import wait_until
 from harness.lookups import A, framed, is_open, message
 from harness.outside import firewall
-from harness.policies import NODE, PYTHON, counter
+from harness.policies import NODE, PYTHON, counter, hand_over
 from harness.traffic import ABSENT, ANY, families, kinds, reach
 
 IP = {AF_INET: "ip", AF_INET6: "ip6"}
@@ -242,10 +242,6 @@ def test_the_host_is_answered_when_it_is_masqueraded(pod, port, family):
 def test_another_program_answers_a_masqueraded_neighbour_only_if_it_may(
     pod, peer, port, family, kind
 ):
-    def hand_over(sock):
-        echo = subprocess.run(["/bin/echo"], stdout=sock, stderr=subprocess.DEVNULL, check=False)
-        return echo.returncode, sock.send(b"x")
-
     rule = {"cidr": peer.addresses[family]}
     pod.apply(ingress=[rule | {"binary": PYTHON}, {"cidr": node_of(family)}])
     inside = pod.server(family, kind, (ANY[family], port))

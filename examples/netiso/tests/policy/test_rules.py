@@ -122,6 +122,28 @@ def test_datagrams_are_answered_in_both_directions_and_only_answered(pod, peer, 
             assert server.sendto(b"unasked", (theirs, port + 5)) == "EPERM"
 
 
+@FAMILIES
+def test_a_busy_flow_opens_no_other_port_or_address(pod, peer, port, family):
+    def try_beside(sock, allowed, others):
+        passed = []
+        for other in others:
+            for _ in range(3):
+                sock.sendto(b"x", allowed)
+            try:
+                passed.append((other, sock.sendto(b"x", other)))
+            except PermissionError:
+                continue
+        return passed
+
+    address = peer.addresses[family]
+    # These have the same place as the flow among the packets that a CPU remembers.
+    twin = {AF_INET: "10.244.1.21", AF_INET6: "fd00:10:244::121"}[family]
+    others = [(address, port + 256), (twin, port)]
+    pod.apply(egress=[{"cidr": address, "ports": port}])
+    peer.server(family, SOCK_DGRAM, (address, port))
+    assert pod(try_beside, pod.socket(family, SOCK_DGRAM), (address, port), 5 * others) == []
+
+
 def test_a_new_policy_ends_the_flows_that_it_forbids_and_no_others(pod, peer, port):
     pod.apply(egress=[{"ports": [port, port + 1]}])
     client = pod.socket(AF_INET, SOCK_DGRAM)
