@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 /* Which packets the programs of the border see, and what they can do with them. */
+#include <net/if.h>
 #include <stdio.h>
 
 #include "differential.h"
@@ -11,6 +12,8 @@ enum side {
 	ARRIVING,
 	LEAVING,
 	LOOPING,
+	RECEIVING,
+	SENDING,
 	SIDES
 };
 
@@ -23,6 +26,16 @@ static int change_claim(enum table_op op, __u32 first, __u32 last, __u32 sides)
 {
 	return table_call(
 		(struct table_request){ .op = op, .arg = sides, .first = first, .last = last });
+}
+
+/* The peers are the machine outside, or else nobody. */
+static int set_underlay(const char *device, bool outside, __u64 length)
+{
+	return table_call((struct table_request){ .op = TABLE_SET_UNDERLAY,
+						  .arg = length,
+						  .first = outside ? 0xc0000200 : 0,
+						  .last = outside ? 0x20010db8 : 0,
+						  .fd = device ? (int)if_nametoindex(device) : 0 });
 }
 
 static void claim(int number, enum side side)
@@ -102,10 +115,47 @@ SCENARIO(local_packets_are_seen_by_port_or_for_want_of_an_owner, UDP, PRIVATE_PO
 	ASSERT_EQ(sightings(kind, HOST, HOST, LOOPBACK), 1);
 }
 
+SCENARIO(the_underlay_is_watched_for_peers_and_for_ports_at_either_end, UDP, PRIVATE_PORT_SPACES)
+{
+	for (int side = RECEIVING; side <= SENDING; side++) {
+		enum node from = side == SENDING ? HOST : OUTSIDE;
+		enum node to = side == SENDING ? OUTSIDE : HOST;
+		enum place place = side == SENDING ? AT_OUTSIDE : AT_UPLINK;
+
+		watch(side);
+		ASSERT_EQ(set_underlay("uplink", true, 24), 0);
+		ASSERT_EQ(sightings(kind, from, to, place), 1);
+		ASSERT_EQ(sightings(kind, to, from, side == SENDING ? AT_UPLINK : AT_OUTSIDE), 0);
+		ASSERT_EQ(set_underlay("uplink", false, 24), 0);
+		ASSERT_EQ(sightings(kind, from, to, place), 0);
+		for (int end = port; end <= port + 1; end++) {
+			claim(end, side);
+			ASSERT_EQ(sightings(kind, from, to, place), 1);
+			ASSERT_EQ(sightings(kind, HOST, HOST, LOOPBACK), 0);
+			ASSERT_EQ(change_claim(TABLE_UNCLAIM, end, end, 1U << side), 0);
+		}
+		ASSERT_EQ(set_underlay("uplink", true, 24), 0);
+		ASSERT_EQ(set_underlay(NULL, true, 24), 0);
+		ASSERT_EQ(sightings(kind, from, to, place), 0);
+		ASSERT_EQ(set_border(side, -1), 0);
+	}
+}
+
+SCENARIO(whatever_a_space_sends_by_the_underlay_is_seen, UDP, PRIVATE_PORT_SPACES)
+{
+	watch(SENDING);
+	ASSERT_EQ(set_underlay("uplink", false, 24), 0);
+	ASSERT_EQ(sightings(kind, A, OUTSIDE, AT_OUTSIDE), 1);
+	ASSERT_EQ(sightings(kind, A, B, AT_B), 0);
+}
+
 SCENARIO(the_border_can_drop_on_each_side, UDP, PRIVATE_PORT_SPACES)
 {
-	static const enum node ways[SIDES][2] = { { OUTSIDE, A }, { A, OUTSIDE }, { A, B } };
+	static const enum node ways[SIDES][2] = {
+		{ OUTSIDE, A }, { A, OUTSIDE }, { A, B }, { OUTSIDE, A }, { A, OUTSIDE },
+	};
 
+	ASSERT_EQ(set_underlay("uplink", true, 24), 0);
 	claim(port, LOOPING);
 	for (int side = 0; side < SIDES; side++) {
 		enum node from = ways[side][0], to = ways[side][1];
@@ -178,7 +228,9 @@ TEST(the_border_takes_tc_programs_and_goes_with_the_last_range)
 
 	ASSERT_EQ(set_border(LEAVING, program), -ENODEV);
 	ASSERT_EQ(change_claim(TABLE_CLAIM, 1, 2, 1), -ENODEV);
+	ASSERT_EQ(set_underlay("lo", true, 24), -ENODEV);
 	ASSERT_EQ(table_change(TABLE_RESERVE, "10.1.0.0", 16), 0);
+	ASSERT_EQ(set_underlay("lo", true, 33), -EINVAL);
 	ASSERT_EQ(set_border(SIDES, program), -EINVAL);
 	ASSERT_EQ(set_border(LEAVING, -2), -EBADF);
 	ASSERT_EQ(set_border(LEAVING, bpf_program__fd(programs->progs.steer)), -EINVAL);
@@ -196,4 +248,5 @@ TEST(the_border_takes_tc_programs_and_goes_with_the_last_range)
 	ASSERT_OK(setuid(65534));
 	ASSERT_EQ(set_border(LEAVING, program), -EPERM);
 	ASSERT_EQ(change_claim(TABLE_CLAIM, 1, 2, 1), -EPERM);
+	ASSERT_EQ(set_underlay("lo", true, 24), -EPERM);
 }

@@ -62,6 +62,8 @@ int bpf_port_space_release(const struct in6_addr *prefix, __u32 len) __ksym;
 int bpf_port_space_assign(const struct in6_addr *addr, __u64 tag) __ksym;
 int bpf_port_space_unassign(const struct in6_addr *addr, __u64 tag) __ksym;
 int bpf_port_space_set_border(__u32 side, int prog_fd) __ksym;
+int bpf_port_space_set_underlay(int ifindex, __u32 prefix4, __u32 len4, __u32 prefix6,
+				__u32 len6) __ksym;
 int bpf_port_space_claim_ports(__u32 first, __u32 last, __u32 sides) __ksym;
 int bpf_port_space_unclaim_ports(__u32 first, __u32 last, __u32 sides) __ksym;
 __u64 bpf_skb_port_space(struct __sk_buff *skb) __ksym;
@@ -133,6 +135,9 @@ int change_table(struct table_request *request)
 		return bpf_port_space_assign(&addr, request->arg);
 	case TABLE_SET_BORDER:
 		return bpf_port_space_set_border(request->arg, request->fd);
+	case TABLE_SET_UNDERLAY:
+		return bpf_port_space_set_underlay(request->fd, request->first, request->arg,
+						   request->last, request->arg);
 	case TABLE_CLAIM:
 		return bpf_port_space_claim_ports(request->first, request->last, request->arg);
 	case TABLE_UNCLAIM:

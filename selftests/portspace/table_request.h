@@ -11,6 +11,7 @@ enum table_op {
 	TABLE_ASSIGN,
 	TABLE_UNASSIGN,
 	TABLE_SET_BORDER,
+	TABLE_SET_UNDERLAY,
 	TABLE_CLAIM,
 	TABLE_UNCLAIM
 };
@@ -19,8 +20,8 @@ struct table_request {
 	struct in6_addr addr;
 	enum table_op op;
 	__u64 arg; /* a prefix length, a tag, a side or a set of sides */
-	__u32 first, last;
-	int fd;
+	__u32 first, last; /* ports, or the peers' prefixes for IPv4 and IPv6 */
+	int fd; /* or a device's index */
 };
 
 #endif /* PORTSPACE_TABLE_REQUEST_H */

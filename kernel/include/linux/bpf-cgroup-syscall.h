@@ -338,6 +338,7 @@ int cgroup_syscall_uname(void __user *buf, size_t size, size_t field_size);
 int cgroup_syscall_sethostname(const char __user *name, int len, bool domain);
 
 /* The parts of operations that exist outside their files only for the hooks. */
+int __sock_sendmsg(struct socket *sock, struct msghdr *msg);
 int move_addr_to_user(struct __kernel_sockaddr_storage *kaddr, int klen, void __user *uaddr,
 		      int __user *ulen);
 int socketpair_with_hook(int family, int type, int protocol, int __user *usockvec,

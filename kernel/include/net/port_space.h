@@ -32,6 +32,8 @@ enum port_space_side {
 	PORT_SPACE_ARRIVING,	/* from a link */
 	PORT_SPACE_LEAVING,	/* by a link */
 	PORT_SPACE_LOOPING,	/* on its way into the loopback device */
+	PORT_SPACE_RECEIVING,	/* from the underlay, before tc */
+	PORT_SPACE_SENDING,	/* by the underlay, before tc */
 	PORT_SPACE_NR_SIDES
 };
 
@@ -49,6 +51,9 @@ union port_space_cover {
  * @covers: for IPv6 and IPv4, a prefix that holds every range
  * @local_routes: a prefix that holds every range that ever had a local route
  * @watch_loopback: a packet on the loopback device may concern the border
+ * @holds_xgress: it is counted among the users of the ingress and egress hooks
+ * @underlay: the index of the device that leads to the peers, or 0
+ * @peers: for IPv6 and IPv4, a prefix that holds the spaces of other machines
  * @border: the program of each side
  * @ranges: the reserved ranges
  * @ports: the sides that claim each port, indexed in network byte order
@@ -62,6 +67,9 @@ struct port_space_table {
 	union port_space_cover covers[2];
 	union port_space_cover local_routes;
 	bool watch_loopback;
+	bool holds_xgress;
+	int underlay;
+	union port_space_cover peers[2];
 	struct bpf_prog __rcu *border[PORT_SPACE_NR_SIDES];
 	struct list_head ranges;
 	u8 ports[U16_MAX + 1];
@@ -75,6 +83,8 @@ int port_space_assign(struct net *net, const struct in6_addr *addr, u64 tag);
 int port_space_unassign(struct net *net, const struct in6_addr *addr, u64 tag);
 int port_space_join(struct sock *sk, u64 tag);
 int port_space_set_border(struct net *net, u32 side, int prog_fd);
+int port_space_set_underlay(struct net *net, int ifindex, u32 prefix4, u32 len4,
+			    u32 prefix6, u32 len6);
 int port_space_claim_ports(struct net *net, u32 first, u32 last, u32 sides,
 			   bool claim);
 
@@ -97,6 +107,12 @@ bool __port_space_reject(const struct net *net, struct sk_buff *skb);
 bool __port_space_watches_arrival(const struct port_space_table *table,
 				  const struct sk_buff *skb);
 bool port_space_arrive(struct sk_buff *skb);
+bool __port_space_watches_receipt(const struct port_space_table *table,
+				  const struct sk_buff *skb);
+bool port_space_receive(struct sk_buff *skb);
+bool __port_space_send(const struct port_space_table *table, struct sk_buff *skb,
+		       int *ret);
+void net_count_xgress_cpuslocked(bool add);
 int __port_space_leave(struct sk_buff *skb);
 int __port_space_loop(const struct port_space_table *table, struct sk_buff *skb);
 bool __port_space_claims_source(const struct net *net, __be16 port);
@@ -548,6 +564,35 @@ static __always_inline bool port_space_watches_arrival(const struct sk_buff *skb
 
 	table = port_space_table(dev_net(skb->dev));
 	return table && __port_space_watches_arrival(table, skb);
+}
+
+static __always_inline const struct port_space_table *
+port_space_of_underlay(const struct net_device *dev)
+{
+	const struct port_space_table *table;
+
+	if (!port_space_enabled())
+		return NULL;
+
+	table = port_space_table(dev_net(dev));
+	return table && READ_ONCE(table->underlay) == dev->ifindex ? table : NULL;
+}
+
+/* Should @skb, which is about to meet tc, see port_space_receive() first? */
+static __always_inline bool port_space_watches_receipt(const struct sk_buff *skb)
+{
+	const struct port_space_table *table = port_space_of_underlay(skb->dev);
+
+	return table && __port_space_watches_receipt(table, skb);
+}
+
+/* Returns false if @skb is gone, and then @ret is what dev_queue_xmit() returns. */
+static __always_inline bool port_space_send(struct sk_buff *skb,
+					    const struct net_device *dev, int *ret)
+{
+	const struct port_space_table *table = port_space_of_underlay(dev);
+
+	return !table || __port_space_send(table, skb, ret);
 }
 
 static inline bool port_space_claims_source(const struct net *net, __be16 port)

@@ -5,6 +5,7 @@
  */
 
 #include <linux/bpf.h>
+#include <linux/cpu.h>
 #include <linux/filter.h>
 #include <linux/ip.h>
 #include <linux/nospec.h>
@@ -22,6 +23,8 @@ static const char *const side_names[] = {
 	[PORT_SPACE_ARRIVING] = "arriving",
 	[PORT_SPACE_LEAVING] = "leaving",
 	[PORT_SPACE_LOOPING] = "looping",
+	[PORT_SPACE_RECEIVING] = "receiving",
+	[PORT_SPACE_SENDING] = "sending",
 };
 
 struct port_pair {
@@ -116,7 +119,7 @@ bool __port_space_watches_arrival(const struct port_space_table *table,
 	return !skb->port_space && concerns(table, skb, PORT_SPACE_ARRIVING);
 }
 
-bool port_space_arrive(struct sk_buff *skb)
+static __always_inline bool run_inwards(struct sk_buff *skb, enum port_space_side side)
 {
 	const struct port_space_table *table = port_space_table(dev_net(skb->dev));
 	bool pass;
@@ -127,9 +130,92 @@ bool port_space_arrive(struct sk_buff *skb)
 	qdisc_skb_cb(skb)->pkt_len = skb->len;
 	tcx_set_ingress(skb, true);
 	__skb_push(skb, skb->mac_len);
-	pass = !run_border(table, skb, PORT_SPACE_ARRIVING);
+	pass = !run_border(table, skb, side);
 	__skb_pull(skb, skb->mac_len);
 	return pass;
+}
+
+bool port_space_arrive(struct sk_buff *skb)
+{
+	return run_inwards(skb, PORT_SPACE_ARRIVING);
+}
+
+/* For a packet on the underlay. May say yes to too much. */
+static __always_inline bool is_peers_family(const struct port_space_table *table,
+					    const struct sk_buff *skb,
+					    enum port_space_side side, bool ipv4)
+{
+	const struct port_pair *ports = ipv4 ? (void *)(ip_hdr(skb) + 1) :
+					       (void *)(ipv6_hdr(skb) + 1);
+	__be32 far;
+
+	if (!is_plain(skb, ipv4))
+		return true;
+	if (side == PORT_SPACE_SENDING)
+		far = ipv4 ? ip_hdr(skb)->daddr : ipv6_hdr(skb)->daddr.s6_addr32[0];
+	else
+		far = ipv4 ? ip_hdr(skb)->saddr : ipv6_hdr(skb)->saddr.s6_addr32[0];
+	return port_space_cover_has(&table->peers[ipv4], far) ||
+	       is_claimed(table, ports->dest, side) ||
+	       is_claimed(table, ports->source, side);
+}
+
+static __always_inline bool is_peers(const struct port_space_table *table,
+				     const struct sk_buff *skb,
+				     enum port_space_side side)
+{
+	if (likely(skb->protocol == htons(ETH_P_IP)))
+		return is_peers_family(table, skb, side, true);
+	return skb->protocol == htons(ETH_P_IPV6) &&
+	       is_peers_family(table, skb, side, false);
+}
+
+bool __port_space_watches_receipt(const struct port_space_table *table,
+				  const struct sk_buff *skb)
+{
+	return is_peers(table, skb, PORT_SPACE_RECEIVING);
+}
+
+bool port_space_receive(struct sk_buff *skb)
+{
+	return run_inwards(skb, PORT_SPACE_RECEIVING);
+}
+
+static noinline bool run_sending(const struct port_space_table *table,
+				 struct sk_buff *skb, int *ret)
+{
+	const struct bpf_prog *prog = rcu_dereference_bh(table->border[PORT_SPACE_SENDING]);
+	struct bpf_net_context __net_ctx, *net_ctx;
+	int verdict;
+
+	if (!prog)
+		return true;
+
+	net_ctx = bpf_net_ctx_set(&__net_ctx);
+	bpf_compute_data_pointers(skb);
+	verdict = bpf_prog_run(prog, skb);
+	if (likely(verdict == TCX_NEXT || verdict == TCX_PASS)) {
+		bpf_net_ctx_clear(net_ctx);
+		return true;
+	}
+
+	if (verdict == TCX_REDIRECT) {
+		skb_do_redirect(skb);
+		*ret = NET_XMIT_SUCCESS;
+	} else {
+		kfree_skb_reason(skb, SKB_DROP_REASON_TC_EGRESS);
+		*ret = NET_XMIT_DROP;
+	}
+	bpf_net_ctx_clear(net_ctx);
+	return false;
+}
+
+bool __port_space_send(const struct port_space_table *table, struct sk_buff *skb,
+		       int *ret)
+{
+	if (skb->port_space || is_peers(table, skb, PORT_SPACE_SENDING))
+		return run_sending(table, skb, ret);
+	return true;
 }
 
 int __port_space_leave(struct sk_buff *skb)
@@ -233,6 +319,63 @@ int port_space_set_border(struct net *net, u32 side, int prog_fd)
 	return 0;
 }
 
+/* BPF programs are pinned to a CPU, and hotplug waits for pinned tasks. */
+static int hold_xgress(struct port_space_table *table, bool hold)
+{
+	if (table->holds_xgress == hold)
+		return 0;
+	if (!cpus_read_trylock())
+		return -EAGAIN;
+
+	net_count_xgress_cpuslocked(hold);
+	cpus_read_unlock();
+	table->holds_xgress = hold;
+	return 0;
+}
+
+/* Hooks that have to stay on cost only time. */
+static void forget_underlay(struct port_space_table *table)
+{
+	WRITE_ONCE(table->underlay, 0);
+	hold_xgress(table, false);
+}
+
+static void set_cover(union port_space_cover *at, u32 prefix, u32 len)
+{
+	union port_space_cover cover = { .mask = htonl(~(u32)(0xffffffffULL >> len)) };
+
+	cover.prefix = htonl(prefix) & cover.mask;
+	WRITE_ONCE(at->both, cover.both);
+}
+
+int port_space_set_underlay(struct net *net, int ifindex, u32 prefix4, u32 len4,
+			    u32 prefix6, u32 len6)
+{
+	struct port_space_table *table;
+	int err;
+
+	if (ifindex < 0 || len4 > 32 || len6 > 32)
+		return -EINVAL;
+
+	guard(mutex)(&port_space_mutex);
+
+	table = table_in_use(net);
+	if (!table)
+		return -ENODEV;
+	if (!ifindex) {
+		forget_underlay(table);
+		return 0;
+	}
+
+	err = hold_xgress(table, true);
+	if (err)
+		return err;
+	set_cover(&table->peers[true], prefix4, len4);
+	set_cover(&table->peers[false], prefix6, len6);
+	WRITE_ONCE(table->underlay, ifindex);
+	return 0;
+}
+
 int port_space_claim_ports(struct net *net, u32 first, u32 last, u32 sides,
 			   bool claim)
 {
@@ -261,6 +404,7 @@ int port_space_claim_ports(struct net *net, u32 first, u32 last, u32 sides,
 void port_space_border_clear(struct port_space_table *table)
 {
 	WRITE_ONCE(table->watch_loopback, false);
+	forget_underlay(table);
 	for (u32 side = 0; side < PORT_SPACE_NR_SIDES; side++)
 		replace_prog(table, side, NULL);
 	for (u32 port = 0; port <= U16_MAX; port++)
@@ -279,4 +423,6 @@ void port_space_border_show(struct seq_file *seq,
 			seq_printf(seq, "border %s %u\n", side_names[side],
 				   prog->aux->id);
 	}
+	if (table->underlay)
+		seq_printf(seq, "underlay %d\n", table->underlay);
 }

@@ -7,6 +7,7 @@
 #include <linux/btf_ids.h>
 #include <linux/capability.h>
 #include <linux/nsproxy.h>
+#include <net/dst_metadata.h>
 #include <net/ipv6_stubs.h>
 #include <net/port_space.h>
 #include <net/route.h>
@@ -138,7 +139,8 @@ __bpf_kfunc u64 bpf_skb_port_space(struct __sk_buff *ctx)
  * @tag: a space, a realm with 0 as the lower half, or 0
  *
  * The packet is then looked up in that realm, and a loopback address means that
- * space's. It loses its connection in conntrack, whose zone may have changed.
+ * space's. It loses its connection in conntrack, whose zone may have changed,
+ * and on ingress the key of the tunnel that it came through.
  *
  * Return: 0, -ENODEV if no range was ever reserved, or -EINVAL if the lower half
  * of @tag is U32_MAX.
@@ -154,6 +156,9 @@ __bpf_kfunc int bpf_skb_set_port_space(struct __sk_buff *ctx, u64 tag)
 
 	skb_set_port_space(skb, tag);
 	nf_reset_ct(skb);
+	/* A tunnel's metadata would prevent early demux. */
+	if (unlikely(skb_dst(skb)) && skb_at_tc_ingress(skb) && !skb_valid_dst(skb))
+		skb_dst_drop(skb);
 #if IS_ENABLED(CONFIG_BRIDGE_NETFILTER)
 	/* A bridge has run PRE_ROUTING for it, which must now run again. */
 	if (skb_at_tc_ingress(skb))
@@ -302,6 +307,27 @@ __bpf_kfunc int bpf_port_space_set_border(u32 side, int prog_fd)
 }
 
 /**
+ * bpf_port_space_set_underlay() - Name the device that leads to other machines' spaces
+ * @ifindex: the device, or 0 for none
+ * @prefix4: the IPv4 prefix that holds those spaces, in host byte order
+ * @len4: its length
+ * @prefix6: the first 32 bits of their IPv6 prefix, in host byte order
+ * @len6: how many of those bits count
+ *
+ * Return: 0, -ENODEV if no range is reserved, -EAGAIN during CPU hotplug,
+ * -EINVAL or -EPERM.
+ */
+__bpf_kfunc int bpf_port_space_set_underlay(int ifindex, u32 prefix4, u32 len4,
+					    u32 prefix6, u32 len6)
+{
+	struct net *net = administered_net();
+
+	if (!net)
+		return -EPERM;
+	return port_space_set_underlay(net, ifindex, prefix4, len4, prefix6, len6);
+}
+
+/**
  * bpf_port_space_claim_ports() - Show the border the packets of some ports
  * @first: the lowest port, in host byte order
  * @last: the highest
@@ -382,6 +408,7 @@ BTF_ID_FLAGS(func, bpf_port_space_release, KF_TRUSTED_ARGS | KF_SLEEPABLE)
 BTF_ID_FLAGS(func, bpf_port_space_assign, KF_TRUSTED_ARGS | KF_SLEEPABLE)
 BTF_ID_FLAGS(func, bpf_port_space_unassign, KF_TRUSTED_ARGS | KF_SLEEPABLE)
 BTF_ID_FLAGS(func, bpf_port_space_set_border, KF_SLEEPABLE)
+BTF_ID_FLAGS(func, bpf_port_space_set_underlay, KF_SLEEPABLE)
 BTF_ID_FLAGS(func, bpf_port_space_claim_ports, KF_SLEEPABLE)
 BTF_ID_FLAGS(func, bpf_port_space_unclaim_ports, KF_SLEEPABLE)
 BTF_KFUNCS_END(port_space_table_ids)

@@ -105,7 +105,7 @@ int cgroup_syscall_sendmsg(struct socket *sock, struct msghdr *msg)
 	if (answered)
 		result = ctx.ret;
 	else if (likely(is_bare(&ctx, msg)))
-		result = sock_sendmsg(sock, msg);
+		result = __sock_sendmsg(sock, msg);
 	else
 		result = cgroup_syscall_bind_requested(&ctx.kern, sock) ?:
 				 send_rewritten(&ctx, sock, msg);
