@@ -6,6 +6,7 @@
 #ifndef NETISO_EDGE_BPF_OPENING_H
 #define NETISO_EDGE_BPF_OPENING_H
 
+#include "edge/bpf/following.h"
 #include "edge/bpf/foreign.h"
 #include "edge/bpf/pruning.h"
 #include "edge/bpf/rules.h"
@@ -123,10 +124,11 @@ __noinline int count_shortage(struct transit *t, int err)
 	return err;
 }
 
-/* Enters both directions of t->flow. Returns 0 if t->key now has a flow, whoever made it. */
+/* Enters both directions of t->flow, or takes the flow that t->key got meanwhile. Returns 0 then. */
 __noinline int enter_flow(struct __sk_buff *skb, struct transit *t)
 {
 	struct port_search search = { .skb = skb, .t = t };
+	struct flow *first;
 	long err;
 
 	if (!t)
@@ -147,12 +149,21 @@ __noinline int enter_flow(struct __sk_buff *skb, struct transit *t)
 	if (t->err)
 		return count_shortage(t, t->err);
 
-	/* If another CPU was first, a port that was taken here is left for the sweep. */
+	note_packet(skb, t, &t->flow);
 	err = add_direction(&t->key, &t->flow);
-	if (!err || err == -EEXIST)
+	if (!err)
 		return 0;
-	retire_flow(&t->back_key, REGARDLESS);
-	return count_shortage(t, (int)err);
+	if (err != -EEXIST) {
+		retire_flow(&t->back_key, REGARDLESS);
+		return count_shortage(t, (int)err);
+	}
+
+	/* Another CPU was first. A port that was taken here is left for the sweep. */
+	first = bpf_map_lookup_elem(&flows, &t->key);
+	if (!first)
+		return -ENOENT;
+	take_flow(skb, t, first);
+	return 0;
 }
 
 /* A pod gets no more than it leaves free, so whatever some take, there is room for the rest. */
@@ -161,7 +172,7 @@ static __always_inline __s64 room_for(const struct flow *flow)
 	return 2 * EDGE_MAX_FLOWS - (__s64)status.entries - *share_of(flow);
 }
 
-/* Returns a ruling. After TRANSLATE, t->key has a flow. */
+/* Returns a ruling. After TRANSLATE, t->key has a flow, and t->flow says how. */
 static __always_inline int open_flow(struct __sk_buff *skb, struct transit *t)
 {
 	int ruling;

@@ -230,6 +230,15 @@ __noinline int show_caller(struct __sk_buff *skb, struct transit *t)
 	return TRANSLATE;
 }
 
+/* Of the destination. Pods mostly call the gateway, which takes no route lookup to know. */
+static __always_inline bool is_the_hosts(struct __sk_buff *skb, const struct transit *t)
+{
+	const struct edge_shortcuts *family = (const void *)&shortcuts[bounded(!t->packet.is4, 2)];
+
+	return (family->first.bits && ip_equal(&t->key.tuple.dst, &family->gateway)) ||
+	       bpf_skb_netns_has_addr(skb, &t->key.tuple.dst);
+}
+
 __noinline int rule_on_local(struct __sk_buff *skb, struct transit *t)
 {
 	const struct netiso_tuple *tuple;
@@ -241,7 +250,7 @@ __noinline int rule_on_local(struct __sk_buff *skb, struct transit *t)
 	/* A pod's call into a range stays in its own realm, where no backing address exists. */
 	if (bpf_skb_port_space_owner(skb, &tuple->dst, 0))
 		return !t->space && to_backing_address(t) ? TRANSLATE : LEAVE;
-	if (!bpf_skb_netns_has_addr(skb, &tuple->dst))
+	if (!is_the_hosts(skb, t))
 		return LEAVE;
 
 	resolving = to_resolver(t);

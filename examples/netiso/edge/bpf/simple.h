@@ -159,10 +159,9 @@ static __always_inline int simple_rewrite_family(struct __sk_buff *skb, bool is4
 }
 
 /* As packet_rewrite(), for a packet that simple_parse() has taken. */
-__noinline int simple_rewrite(struct __sk_buff *skb, bool is4, struct netiso_tuple *to)
+static __always_inline int simple_rewrite(struct __sk_buff *skb, bool is4,
+					  const struct netiso_tuple *to)
 {
-	if (!to)
-		return -EINVAL;
 	return is4 ? simple_rewrite_family(skb, true, to) : simple_rewrite_family(skb, false, to);
 }
 

@@ -12,6 +12,7 @@ struct transit {
 	struct flow_key key;
 	__u64 space; /* that the packet came with */
 	__u64 now;
+	__u64 jiffies; /* when that was read */
 	struct flow flow; /* a copy of the one that it follows, or the one being made for it */
 	struct flow_key back_key;
 	struct flow back;

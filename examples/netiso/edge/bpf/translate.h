@@ -67,38 +67,6 @@ __noinline int follow_first_fragment(struct transit *t)
 	return TRANSLATE;
 }
 
-/* Only the CPU that has a direction's packets writes here, so a lost update is rare and heals. */
-static __always_inline void note_packet(struct __sk_buff *skb, const struct transit *t,
-					struct flow *flow)
-{
-	__u8 flags, carried;
-
-	if (t->packet.quoted)
-		return;
-	flow->seen = t->now;
-	if (t->key.protocol != IPPROTO_TCP) {
-		flow->carried = FLOW_USED;
-		flow->datagrams++;
-		return;
-	}
-
-	flags = t->packet.tcp_flags;
-	/*
-	 * What follows a reset shows that it was forged. A SYN reopens the tuple, but may also be a
-	 * stray one, which must not make an established connection look unanswered.
-	 */
-	carried = flow->carried & (flags & TCP_SYN ? FLOW_USED : FLOW_USED | FLOW_FIN);
-	if (flags & TCP_RST)
-		carried |= t->key.side == EDGE_ARRIVING ? FLOW_HEARD_RESET : FLOW_RESET;
-	else if (flags & TCP_ACK)
-		carried |= FLOW_USED;
-	flow->carried = carried | (flags & TCP_FIN ? FLOW_FIN : 0);
-	flow->misses = 0;
-	/* A bare acknowledgement or a reset may come from one of the kernel's own sockets. */
-	if (flags & (TCP_SYN | TCP_PSH | TCP_FIN) && t->key.side != EDGE_ARRIVING)
-		flow->socket = bpf_get_socket_cookie(skb);
-}
-
 /* The host has roamed, or its route has changed. Addresses are checked about once a second. */
 static __always_inline bool has_lost_source(struct __sk_buff *skb, const struct transit *t,
 					    struct flow *flow)
@@ -128,40 +96,31 @@ __noinline int is_stale(struct __sk_buff *skb, struct transit *t, struct flow *f
 
 static __always_inline bool opens(const struct packet *packet)
 {
-	if (packet->quoted)
-		return false;
 	if (packet->protocol == IPPROTO_TCP)
 		return (packet->tcp_flags & (TCP_SYN | TCP_ACK | TCP_RST)) == TCP_SYN;
 	return packet->kind != PACKET_ECHO_REPLY;
 }
 
-/* Returns a ruling. After TRANSLATE, t->flow says how. */
-__noinline int follow_flow(struct __sk_buff *skb, struct transit *t)
+/* For a packet that has no flow, or a stale one. Returns a ruling. */
+__noinline int replace_flow(struct __sk_buff *skb, struct transit *t, bool stale)
 {
-	struct flow *flow;
-	int ruling;
-
 	if (!t)
 		return REFUSE;
-	flow = bpf_map_lookup_elem(&flows, &t->key);
-	if (flow && may_stray(&t->packet) && is_stale(skb, t, flow)) {
-		if (t->packet.quoted)
-			return LEAVE;
-		if (!retire_flow(&t->key, REGARDLESS))
-			return REFUSE;
-		flow = NULL;
-	}
-	if (!flow) {
-		ruling = opens(&t->packet) ? open_flow(skb, t) : LEAVE;
-		if (ruling != TRANSLATE)
-			return ruling;
-		flow = bpf_map_lookup_elem(&flows, &t->key);
-		if (!flow)
-			return REFUSE;
-	}
-	t->flow.to = flow->to;
-	t->flow.space = flow->space;
-	note_packet(skb, t, flow);
+	if (t->packet.quoted)
+		return LEAVE;
+	if (stale && !retire_flow(&t->key, REGARDLESS))
+		return REFUSE;
+	return opens(&t->packet) ? open_flow(skb, t) : LEAVE;
+}
+
+/* Returns a ruling. After TRANSLATE, t->flow says how. */
+static __always_inline int follow_flow(struct __sk_buff *skb, struct transit *t)
+{
+	struct flow *flow = bpf_map_lookup_elem(&flows, &t->key);
+
+	if (!flow || (may_stray(&t->packet) && is_stale(skb, t, flow)))
+		return replace_flow(skb, t, flow);
+	take_flow(skb, t, flow);
 	return TRANSLATE;
 }
 
@@ -215,8 +174,19 @@ static __always_inline int judge_packet(struct __sk_buff *skb, struct transit *t
 	return ruling;
 }
 
+/* The coarse clock moves only with the jiffies, which take no call to read. */
+static __always_inline void read_clock(struct transit *t)
+{
+	__u64 jiffies = bpf_jiffies64();
+
+	if (t->jiffies == jiffies)
+		return;
+	t->jiffies = jiffies;
+	t->now = bpf_ktime_get_coarse_ns();
+}
+
 /* Returns a verdict. What is left alone in a tenant's realm, the kernel keeps there. */
-__noinline int translate(struct __sk_buff *skb, __u32 side)
+static __always_inline int translate(struct __sk_buff *skb, __u32 side)
 {
 	const struct sk_buff *kernel = kernel_skb(skb);
 	__u32 zero = 0;
@@ -233,7 +203,7 @@ __noinline int translate(struct __sk_buff *skb, __u32 side)
 		t->key.tuple = t->packet.tuple;
 	}
 	t->space = kernel->port_space;
-	t->now = bpf_ktime_get_coarse_ns();
+	read_clock(t);
 	t->key.realm = t->space >> 32;
 	t->key.protocol = t->packet.protocol;
 	t->key.side = side;
