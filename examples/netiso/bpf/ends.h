@@ -4,6 +4,7 @@
 #define NETISO_BPF_ENDS_H
 
 #include "pods.h"
+#include <bpf/bpf_tracing.h>
 
 /* Cgroup ids of pods that have lost their last process. Sweeps make up for what does not fit. */
 struct {
@@ -11,13 +12,20 @@ struct {
 	__uint(max_entries, 256 << 10);
 } ended SEC(".maps");
 
-SEC("tp_btf/cgroup_notify_populated")
-int report_end(__u64 *args)
+/*
+ * Linux calls this, in v2 too, whenever a cgroup gets its first task or loses its last. The
+ * tracepoint beside it would format the cgroup's path, under a global lock, for every such change.
+ */
+SEC("fentry/cgroup1_check_for_release")
+int BPF_PROG(report_end, const struct cgroup *cgroup)
 {
-	const struct cgroup *cgroup = (void *)args[0];
-	__u64 id = cgroup->kn->id;
+	__u64 id;
 
-	if (!(int)args[2] && bpf_map_lookup_elem(&members, &id))
+	if (cgroup->nr_populated_csets || cgroup->nr_populated_domain_children ||
+	    cgroup->nr_populated_threaded_children)
+		return 0;
+	id = cgroup->kn->id;
+	if (bpf_map_lookup_elem(&members, &id))
 		bpf_ringbuf_output(&ended, &id, sizeof(id), 0);
 	return 0;
 }
