@@ -16,13 +16,18 @@ struct {
 	__type(value, __u32[BACKERS]);
 } backers SEC(".maps");
 
-/* Addresses outside the range lead here too, so the pod's record has the last word. */
-static __always_inline volatile __u32 *backer_of(const struct in6_addr *ip)
+/* @last is the last word of an address of @family, which is 1 for IPv6. */
+static __always_inline volatile __u32 *backer_at(__u32 family, __be32 last)
 {
-	__u32 family = !ip_is4(ip);
 	__u32 *tags = bpf_map_lookup_elem(&backers, &family);
 
-	return tags ? &tags[bounded(bpf_ntohl(ip->s6_addr32[3]), BACKERS)] : NULL;
+	return tags ? &tags[bounded(bpf_ntohl(last), BACKERS)] : NULL;
+}
+
+/* Addresses outside the range lead here too, so the pod's record decides. */
+static __always_inline volatile __u32 *backer_of(const struct in6_addr *ip)
+{
+	return backer_at(!ip_is4(ip), ip->s6_addr32[3]);
 }
 
 #endif /* NETISO_BPF_BACKERS_H */

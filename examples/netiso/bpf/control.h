@@ -166,11 +166,9 @@ __noinline int take_backing(struct netiso_pod *pod, __u32 *detail)
 		return -EINVAL;
 	for_each_address(i, pod)
 	{
-		int err = back_address(pod, i);
-
-		if (err) {
+		if (!back_address(pod, pod_address(pod, i))) {
 			*detail = ip_is4(&pod_address(pod, i)->ip) ? 4 : 6;
-			return err == -EADDRINUSE ? NETISO_BACKING_FULL : err;
+			return NETISO_BACKING_FULL;
 		}
 	}
 	return NETISO_DONE;
@@ -219,7 +217,13 @@ __noinline int enrol(struct netiso_request *request)
 		return result;
 	}
 	report_life(pod, EVENT_START);
-	request->pod = *pod;
+	request->pod.tenant.id = pod->tenant.id;
+	request->pod.tenant.realm = pod->tenant.realm;
+	request->pod.address_count = pod->address_count;
+	for_each_address(i, pod)
+	{
+		*pod_address(&request->pod, i) = *pod_address(pod, i);
+	}
 	return NETISO_DONE;
 }
 

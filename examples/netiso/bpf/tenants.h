@@ -221,51 +221,56 @@ static __always_inline __u32 backing_size(const struct netiso_range *range)
 	return range->size < most ? range->size : most;
 }
 
-struct backing_search {
-	struct netiso_address *address;
-	__u32 tag;
-	int err;
-};
-
-static long try_backing(__u32 step, struct backing_search *search)
+/* Gives @address the next backing of its family, if that is free. Returns whether it was. */
+__noinline int try_backing(struct netiso_address *address, __u32 family, __u32 tag)
 {
-	struct netiso_address *address = search->address;
-	const struct netiso_range *range = backing_range(&address->ip);
+	const struct netiso_range *range = (const void *)&node.backing[bounded(family, 2)];
 	struct tenancy *state = node_tenancy();
 	volatile __u32 *backer;
 	struct in6_addr backing;
-	__u64 *cursor;
+	__u32 offset;
 
-	if (!state)
-		return 1;
-	cursor = &state->backing_cursors[bounded(!ip_is4(&address->ip), 2)];
-	backing = range_at(range, NETISO_FIRST_POD_OFFSET + (*cursor)++ % backing_size(range));
-	backer = backer_of(&backing);
+	if (!address || !state)
+		return false;
+	offset = state->backing_cursors[bounded(family, 2)]++ % backing_size(range);
+	backing = range_at(range, NETISO_FIRST_POD_OFFSET + offset);
+	backer = backer_at(family, backing.s6_addr32[3]);
 	if (!backer || *backer)
-		return 0;
+		return false;
 	address->backing = backing;
-	__sync_lock_test_and_set(backer, search->tag);
-	search->err = 0;
-	return 1;
+	__sync_lock_test_and_set(backer, tag);
+	return true;
 }
 
-/* Finds the backing of a claimed address. Returns 0, or -EADDRINUSE if none is free. */
-__noinline int back_address(struct netiso_pod *pod, __u32 index)
-{
-	struct backing_search search = { .err = -EADDRINUSE };
+struct backing_search {
 	struct netiso_address *address;
+	__u32 tag;
+	bool found;
+};
 
-	if (!pod)
-		return -EINVAL;
-	address = pod_address(pod, index);
+static long next_backing(__u32 step, struct backing_search *search)
+{
+	search->found = try_backing(search->address, !ip_is4(&search->address->ip), search->tag);
+	return search->found ? 1 : 0;
+}
+
+/* Finds the backing of a claimed address. Returns whether one was free. */
+__noinline int back_address(struct netiso_pod *pod, struct netiso_address *address)
+{
+	struct backing_search search;
+
+	if (!pod || !address)
+		return false;
 	if (is_self_backed(pod, &address->ip)) {
 		address->backing = address->ip;
-		return 0;
+		return true;
 	}
-	search.address = address;
-	search.tag = pod->tag;
-	bpf_loop(backing_size(backing_range(&address->ip)), try_backing, &search, 0);
-	return search.err;
+	/* The first is nearly always free, and a loop would double the cost of taking it. */
+	if (try_backing(address, !ip_is4(&address->ip), pod->tag))
+		return true;
+	search = (struct backing_search){ .address = address, .tag = pod->tag };
+	bpf_loop(backing_size(backing_range(&address->ip)), next_backing, &search, 0);
+	return search.found;
 }
 
 #endif /* NETISO_BPF_TENANTS_H */

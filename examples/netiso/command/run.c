@@ -143,7 +143,7 @@ static int attend(struct node *node, const char *name, const struct process *pro
 {
 	int status;
 
-	unlock_name(node->state_fd, name);
+	unlock_only_name(node->state_fd);
 	status = process_wait(process);
 	/* After "down", the name may be that of another node's pod. */
 	if (!lock_name(node->state_fd, name) && !state_read(node->state_fd, &node->state) &&

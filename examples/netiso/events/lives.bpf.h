@@ -18,7 +18,7 @@ __noinline int report_life(const struct netiso_pod *pod, __u32 kind)
 		return 0;
 	event_about(&life->event, pod);
 	life->address_count = pod->address_count;
-	for (int i = 0; i < NETISO_MAX_ADDRESSES; i++)
+	for (__u32 i = 0; i < NETISO_MAX_ADDRESSES && i < pod->address_count; i++)
 		life->addresses[i] = pod->addresses[i].ip;
 	event_close(&life->event, number);
 	return 0;

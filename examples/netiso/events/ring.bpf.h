@@ -51,14 +51,21 @@ static __always_inline void event_close(struct event *event, __u64 number)
 		event->kind = 0;
 }
 
+/* Both lie on multiples of eight, so this takes eight moves, and a helper over a hundred. */
+static __always_inline void copy_name(char *to, const char *from)
+{
+	__builtin_memcpy(__builtin_assume_aligned(to, 8), __builtin_assume_aligned(from, 8),
+			 NETISO_MAX_NAME + 1);
+}
+
 /* Fills in whose event it is. @pod may be NULL. */
 static __always_inline void event_about(struct event *event, const struct netiso_pod *pod)
 {
 	event->pod[0] = event->tenant[0] = '\0';
 	if (!pod)
 		return;
-	bpf_probe_read_kernel(event->pod, sizeof(event->pod), pod->name);
-	bpf_probe_read_kernel(event->tenant, sizeof(event->tenant), pod->tenant.name);
+	copy_name(event->pod, pod->name);
+	copy_name(event->tenant, pod->tenant.name);
 }
 
 #endif /* NETISO_EVENTS_RING_BPF_H */

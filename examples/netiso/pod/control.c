@@ -50,6 +50,7 @@ static int call(struct node *node, enum netiso_operation operation, struct netis
 
 	request->format = NETISO_FORMAT;
 	request->operation = operation;
+	request->detail = request->reserved = 0;
 	memset(&attr, 0, sizeof(attr));
 	attr.test.prog_fd = node->control_fd;
 	attr.test.ctx_in = (uintptr_t)request;
@@ -170,10 +171,11 @@ static int try_to_enrol(struct node *node, struct netiso_request *request)
 
 int pod_enrol(struct node *node, struct netiso_pod *pod)
 {
-	struct netiso_request request = { .pod = *pod };
+	struct netiso_request request;
 	struct reclaim reclaim = {};
 	int outcome;
 
+	request.pod = *pod;
 	request.pod.tag = 0;
 	outcome = try_to_enrol(node, &request);
 	while ((outcome == NETISO_ADDRESS_TAKEN || outcome == NETISO_RANGES_FULL ||

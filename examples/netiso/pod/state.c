@@ -92,6 +92,11 @@ void unlock_name(int fd, const char *name)
 	set_lock(fd, F_SETLK, F_UNLCK, name_byte(name), 1);
 }
 
+void unlock_only_name(int fd)
+{
+	set_lock(fd, F_SETLK, F_UNLCK, 0, TO_THE_END);
+}
+
 int lock_node(int fd)
 {
 	if (set_lock(fd, F_SETLKW, F_WRLCK, FIRST_NAME_BYTE, TO_THE_END))

@@ -54,6 +54,9 @@ int lock_name(int fd, const char *name);
 bool try_lock_name(int fd, const char *name);
 void unlock_name(int fd, const char *name);
 
+/* For a caller that has one name and no other lock. The kernel does this with less work. */
+void unlock_only_name(int fd);
+
 /* Every name at once, for "up" and "down". */
 int lock_node(int fd);
 void unlock_node(int fd);

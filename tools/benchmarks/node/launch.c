@@ -79,7 +79,7 @@ static pid_t fork_netiso(int number, struct in_addr *address)
 	pid = fork_into(cgroup);
 	if (pid) {
 		syscallbpf_cgroup__close(cgroup);
-		unlock_name(node.state_fd, pod.name);
+		unlock_only_name(node.state_fd);
 	}
 	return pid;
 }
