@@ -8,17 +8,10 @@ from lib.bench.tables import Target, table
 
 _PODS = 2000
 _FLEETS = fleets.every(_PODS)
-# All of them would take an emulator most of an hour.
-_EMULATED = [
-    fleet
-    for fleet in _FLEETS
-    if (fleet.way, fleet.at_once) == ("library", 1)
-    or (fleet.at_once > 1 and fleet.contender in ("host", "netiso-tenants"))
-]
 
 
 def measure(native: bool) -> Samples:
-    return node.measure(fleets.script(_FLEETS if native else _EMULATED), native)
+    return node.measure(fleets.script(_FLEETS), native)
 
 
 def kibibytes(results: Samples, contender: str) -> float:

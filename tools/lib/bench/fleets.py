@@ -2,6 +2,7 @@
 """Starting a number of pods up to their first connections, and removing them again."""
 
 import itertools
+import statistics
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -25,6 +26,9 @@ WAYS = ("library", "command")
 PARALLEL = 32
 
 _ROUNDS_OF_ONE = 9
+# Where a process's stack happens to lie decides whether each of its forks copies one more page.
+# That is 2% of the floor, so the fleets that have a target are started by several processes.
+_RUNS_FOR_TARGETS = 15
 
 
 class Fleet(NamedTuple):
@@ -36,6 +40,11 @@ class Fleet(NamedTuple):
     def __str__(self) -> str:
         return "/".join(map(str, self))
 
+    def runs(self) -> list[str]:
+        has_target = self.contender in ("host", *OURS) and self[1:] == ("library", 200, 1)
+        more = range(2, _RUNS_FOR_TARGETS + 1) if has_target else ()
+        return [str(self), *(f"{self}/run{number}" for number in more)]
+
 
 def every(pods: int) -> list[Fleet]:
     paces = (1, PARALLEL) if pods > 1 else (1,)
@@ -43,19 +52,24 @@ def every(pods: int) -> list[Fleet]:
 
 
 def script(fleets: Iterable[Fleet]) -> list[str]:
-    lines = []
+    lines: list[str] = []
+    network = None
     for each in sorted(fleets, key=lambda fleet: list(CONTENDERS).index(fleet.contender)):
-        if (prepare := node.CONTENDERS[CONTENDERS[each.contender][1]].prepare) not in lines:
-            lines.append(prepare)
+        if (wanted := node.CONTENDERS[CONTENDERS[each.contender][1]]) != network:
+            lines += network.clear if network else "", wanted.prepare
+            network = wanted
         rounds = _ROUNDS_OF_ONE if each.pods == 1 else 1
-        lines.append(f"bench-start pods {each} {' '.join(map(str, each))} {rounds}")
+        arguments = " ".join(map(str, each))
+        lines += (f"bench-start pods {run} {arguments} {rounds}" for run in each.runs())
     return lines
 
 
 def cost(results: Samples, fleet: Fleet, step: str = "start") -> int:
-    """For each pod: the whole fleet's over its size, or the median of a lone pod's rounds."""
-    sample = results[f"{fleet}/{step}"]
-    return sample["median"] if fleet.pods == 1 else sample["mean"]
+    """For each pod: the median run's over its size, or the median of a lone pod's rounds."""
+    if fleet.pods == 1:
+        return results[f"{fleet}/{step}"]["median"]
+    means = [results[key]["mean"] for run in fleet.runs() if (key := f"{run}/{step}") in results]
+    return statistics.median_low(means)
 
 
 def render(results: Samples, fleets: Iterable[Fleet]) -> str:
