@@ -256,13 +256,13 @@ def test_a_run_waits_for_an_ended_pod_that_another_process_is_reaping(wanted):
     assert run.wait(90) == 0
 
 
-def test_a_start_that_is_tried_again_uses_up_one_tag(node):
+def test_a_start_that_is_tried_again_uses_up_one_tag():
     def tags_used():
         dump = ["bpftool", "-j", "map", "dump", "pinned", PINS / "maps" / "counters"]
         return json.loads(subprocess.check_output(dump))[0]["formatted"]["value"]["tags_used"]
 
+    netiso("up")
     start("holder", "--ip=10.244.9.8")
     before = tags_used()
     assert "in use" in failure("run", "--ip=10.244.9.8", "true")
     assert tags_used() == before + 1
-    netiso("rm", "holder")

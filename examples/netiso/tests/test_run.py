@@ -78,8 +78,7 @@ def test_a_signal_arrives_once_whether_it_is_sent_to_netiso_or_to_its_group():
     # Real-time signals queue, so a second copy cannot hide behind the first.
     counted, report = signal.SIGRTMIN, signal.SIGRTMIN + 1
     script = f"""if 1:
-        import shutil
-import signal
+        import signal
         signal.pthread_sigmask(signal.SIG_BLOCK, [{counted}, {report}])
         print("ready", flush=True)
         while signal.sigwait([{report}]):
