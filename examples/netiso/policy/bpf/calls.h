@@ -114,23 +114,19 @@ __noinline int judge_heir(struct governed *pod, __u64 edition, const struct ends
 	return leave_desk(desk, close_hearing(&desk->hearing, pod, consult_rules(desk)));
 }
 
-/* A connection that was inherited or passed on is judged again for the program that now sends. */
-SEC("cgroup/syscall_sendmsg")
-int policy_send(struct bpf_cgroup_syscall_sendmsg *ctx)
+/* Apart, so that a send by the usual process saves no registers for it. */
+static __noinline int judge_sender(struct bpf_cgroup_syscall_sendmsg *ctx, struct caller *caller)
 {
-	struct bpf_sock *sk = ctx->sk;
-	struct caller *caller = bpf_sk_storage_get(&callers, sk, NULL, 0), now;
 	struct ends ends = { .protocol = PROTOCOL_TCP };
 	struct syscallbpf_inet local, peer;
+	struct bpf_sock *sk = ctx->sk;
 	struct governed *pod;
+	struct point program;
 
-	if (!caller || caller->origin == ORIGIN_LISTEN)
+	if (caller->origin == ORIGIN_LISTEN)
 		return BPF_SYSCALL_PASS;
-	now.execution = this_execution();
-	if (now.execution == caller->execution)
-		return BPF_SYSCALL_PASS;
-	identify_caller(&now.program);
-	if (!same_program(&now.program, &caller->program)) {
+	identify_caller(&program);
+	if (!same_program(&program, &caller->program)) {
 		pod = governed_task();
 		if (!pod || syscallbpf_inet_local(sk, &local) || syscallbpf_inet_peer(sk, &peer))
 			return BPF_SYSCALL_PASS;
@@ -145,8 +141,19 @@ int policy_send(struct bpf_cgroup_syscall_sendmsg *ctx)
 							judge_egress(pod, edition_of(pod), &ends)))
 			return syscallbpf_deny(ctx, EPERM);
 	}
-	caller->execution = now.execution;
+	caller->execution = this_execution();
 	return BPF_SYSCALL_PASS;
+}
+
+/* A connection that was inherited or passed on is judged again for the program that now sends. */
+SEC("cgroup/syscall_sendmsg")
+int policy_send(struct bpf_cgroup_syscall_sendmsg *ctx)
+{
+	struct caller *caller = bpf_sk_storage_get(&callers, ctx->sk, NULL, 0);
+
+	if (!caller || caller->execution == this_execution())
+		return BPF_SYSCALL_PASS;
+	return judge_sender(ctx, caller);
 }
 
 /* The kernel would open further subflows by itself, to any address that the peer suggests. */
