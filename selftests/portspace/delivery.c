@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 /* Who hears a packet, and from which address. */
+#include <stdio.h>
 #include <netinet/if_ether.h>
 #include <net/if.h>
 #include <netinet/icmp6.h>
@@ -427,4 +428,34 @@ SCENARIO(the_hosts_address_in_a_range_is_no_source_for_a_link, UDP6, PRIVATE_POR
 	ASSERT_OK(connect_to(inward, kind, AT_HOST, port));
 	source = local_address(inward);
 	ASSERT_MEMEQ(&source.in6.sin6_addr, &gateway.in6.sin6_addr, sizeof(struct in6_addr));
+}
+
+SCENARIO(a_link_cannot_send_from_any_of_many_former_ranges, UDP4, PRIVATE_PORT_SPACES)
+{
+	int listener = server(HOST, kind, ANY, port), honest = endpoint(OUTSIDE, kind);
+
+	ASSERT_OK(connect_to(honest, kind, AT_UPLINK, port));
+	/* More than the table can remember. The world's own range is the first. */
+	for (int i = 1; i <= 64; i++) {
+		union address source;
+		char text[64];
+		int forger;
+
+		snprintf(text, sizeof(text), "10.9.%d.0", i);
+		source = address_parse(text, port);
+		ASSERT_EQ(table_change(TABLE_RESERVE, text, 24), 0);
+		snprintf(text, sizeof(text), "route add local 10.9.%d.0/24 dev lo", i);
+		host_ip(text);
+		snprintf(text, sizeof(text), "10.9.%d.0", i);
+		ASSERT_EQ(table_change(TABLE_RELEASE, text, 24), 0);
+
+		forger = endpoint(OUTSIDE, kind);
+		option_set(forger, SOL_IP, IP_TRANSPARENT, 1);
+		ASSERT_OK(bind(forger, &source.any, sizeof(source.in)));
+		ASSERT_OK(connect_to(forger, kind, AT_UPLINK, port));
+		send_text(forger, "forged");
+		send_text(honest, "honest");
+		expect_text(listener, "honest");
+		close(forger);
+	}
 }

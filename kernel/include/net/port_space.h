@@ -27,6 +27,9 @@
 
 #define PORT_SPACE_HASH_BITS 13
 
+/* Packets walk them. */
+#define PORT_SPACE_MAX_RANGES 64
+
 /* Where a packet meets the border. */
 enum port_space_side {
 	PORT_SPACE_ARRIVING,	/* from a link */
@@ -56,6 +59,8 @@ union port_space_cover {
  * @peers: for IPv6 and IPv4, a prefix that holds the spaces of other machines
  * @border: the program of each side
  * @ranges: the reserved ranges
+ * @nr_routed: how many of @routed are in use
+ * @routed: each range that @local_routes stands for
  * @ports: the sides that claim each port, indexed in network byte order
  * @by_addr: for IPv6 and IPv4, the assigned addresses by realm and address
  * @by_tag: the same by tag
@@ -72,6 +77,8 @@ struct port_space_table {
 	union port_space_cover peers[2];
 	struct bpf_prog __rcu *border[PORT_SPACE_NR_SIDES];
 	struct list_head ranges;
+	unsigned int nr_routed;
+	union port_space_cover routed[PORT_SPACE_MAX_RANGES];
 	u8 ports[U16_MAX + 1];
 	struct hlist_head by_addr[2][1 << PORT_SPACE_HASH_BITS];
 	struct hlist_head by_tag[2][1 << PORT_SPACE_HASH_BITS];
@@ -92,6 +99,7 @@ u64 __port_space_owner4(const struct net *net, u64 origin, __be32 addr);
 u64 __port_space_owner6(const struct net *net, u64 origin,
 			const struct in6_addr *addr);
 bool __port_space_takes_local_route(struct net *net, __be32 prefix, u32 len);
+bool __port_space_was_routed(const struct port_space_table *table, __be32 addr);
 bool port_space_is_local6(const struct net *net, u64 origin,
 			  const struct in6_addr *addr);
 bool __port_space_has_addr6(const struct sock *sk, const struct in6_addr *addr,
@@ -376,7 +384,8 @@ static inline bool port_space_may_be_local4(const struct net *net, __be32 addr)
 	guard(rcu)();
 
 	table = port_space_table(net);
-	return table && port_space_cover_has(&table->local_routes, addr);
+	return table && port_space_cover_has(&table->local_routes, addr) &&
+	       __port_space_was_routed(table, addr);
 }
 
 /*

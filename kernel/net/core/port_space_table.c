@@ -11,8 +11,7 @@
 
 #include "port_space_table.h"
 
-/* Packets walk both lists. */
-#define PORT_SPACE_MAX_RANGES 64
+/* Packets walk them. */
 #define PORT_SPACE_MAX_TAG_ADDRS 64
 
 #define PORT_SPACE_V4_LEN 96
@@ -249,7 +248,35 @@ int port_space_release(struct net *net, const struct in6_addr *prefix, u64 len)
 	return 0;
 }
 
-/* The route may outlive the range, so this cover never shrinks. */
+/* Returns false if there is no room. */
+static bool note_routed(struct port_space_table *table,
+			const struct port_space_range *range)
+{
+	union port_space_cover own = empty_cover;
+
+	widen_cover(&own, range);
+	for (unsigned int i = 0; i < table->nr_routed; i++)
+		if (table->routed[i].both == own.both)
+			return true;
+	if (table->nr_routed == ARRAY_SIZE(table->routed))
+		return false;
+
+	table->routed[table->nr_routed] = own;
+	/* Pairs with __port_space_was_routed(). */
+	smp_store_release(&table->nr_routed, table->nr_routed + 1);
+	return true;
+}
+
+bool __port_space_was_routed(const struct port_space_table *table, __be32 addr)
+{
+	/* Pairs with note_routed(). */
+	for (unsigned int i = smp_load_acquire(&table->nr_routed); i--;)
+		if (port_space_cover_has(&table->routed[i], addr))
+			return true;
+	return false;
+}
+
+/* The route may outlive the range, so what this notes is never forgotten. */
 bool __port_space_takes_local_route(struct net *net, __be32 prefix, u32 len)
 {
 	const struct port_space_range *range;
@@ -261,7 +288,8 @@ bool __port_space_takes_local_route(struct net *net, __be32 prefix, u32 len)
 	ipv6_addr_set_v4mapped(prefix, &mapped);
 	table = port_space_table_of(net);
 	range = table ? port_space_range_of(table, &mapped) : NULL;
-	if (!range || range->len > PORT_SPACE_V4_LEN + len)
+	if (!range || range->len > PORT_SPACE_V4_LEN + len ||
+	    !note_routed(table, range))
 		return false;
 
 	widen_cover(&table->local_routes, range);
