@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 /* Who hears a packet, and from which address. */
-#include <stdio.h>
 #include <netinet/if_ether.h>
 #include <net/if.h>
 #include <netinet/icmp6.h>
 #include <netinet/ip_icmp.h>
+#include <stdio.h>
 
 #include "differential.h"
 #include "spaces.h"

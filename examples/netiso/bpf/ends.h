@@ -15,6 +15,7 @@ struct {
 /*
  * Linux calls this, in v2 too, whenever a cgroup gets its first task or loses its last. The
  * tracepoint beside it would format the cgroup's path, under a global lock, for every such change.
+ * It also comes for a removed cgroup's parent and for v1's cgroups, so the agent looks for itself.
  */
 SEC("fentry/cgroup1_check_for_release")
 int BPF_PROG(report_end, const struct cgroup *cgroup)

@@ -5,6 +5,8 @@
 
 #include <syscallbpf.bpf.h>
 
+#include "storage.h"
+
 struct shadow {
 	__u64 groups; /* netlink groups, which would carry the host's events */
 	__u8 own_portid; /* a netlink socket chose its port id, which is scrambled in the kernel */
@@ -26,7 +28,7 @@ struct {
 
 static __always_inline struct shadow *shadow_of(struct bpf_sock *sk, bool create)
 {
-	return bpf_sk_storage_get(&shadows, sk, NULL, create ? BPF_SK_STORAGE_GET_F_CREATE : 0);
+	return create ? make_storage(&shadows, sk) : bpf_sk_storage_get(&shadows, sk, NULL, 0);
 }
 
 #endif /* NETISO_BPF_SHADOW_H */

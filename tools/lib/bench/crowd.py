@@ -29,6 +29,5 @@ def render(results: Samples) -> str:
         [label, f"{kibibytes(results, name):.1f}", f"{kibibytes(results, name) - floor:+.1f}"]
         for name, (label, _) in fleets.CONTENDERS.items()
     ]
-    measured = [fleet for fleet in _FLEETS if f"{fleet}/start" in results]
     sizes = table(["Kernel memory", "KiB a pod", "above the floor"], rows)
-    return f"{fleets.render(results, measured)}\n{sizes}"
+    return f"{fleets.render(results, _FLEETS)}\n{sizes}"

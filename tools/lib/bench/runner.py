@@ -10,7 +10,7 @@ from lib.report import ToolError
 from lib.vm import guest
 from lib.vm.qemu import Machine
 
-_TIMEOUT = 3600
+_TIMEOUT = 3 * 3600
 
 
 def _run_here(command: Sequence[str]) -> str:

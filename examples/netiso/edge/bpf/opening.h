@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
 /*
  * Making a flow. Its way back is entered first, since that key is what makes a port its own. From
- * a program down to flow_is_over(), the calls use all eight frames that the verifier allows.
+ * a program down to flow_is_over(), the calls use seven of the eight frames that the verifier allows.
  */
 #ifndef NETISO_EDGE_BPF_OPENING_H
 #define NETISO_EDGE_BPF_OPENING_H

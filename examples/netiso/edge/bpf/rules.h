@@ -75,6 +75,14 @@ static __always_inline __u64 unback(struct transit *t)
 	return 0;
 }
 
+/* An enrolment that fails is tried again with the same tag, and maybe with other addresses. */
+static __always_inline bool is_enrolled(__u32 tag)
+{
+	const struct netiso_pod *pod = pod_of(tag);
+
+	return pod && bpf_map_lookup_elem(&members, &pod->cgroup);
+}
+
 __noinline int to_backing_address(struct transit *t)
 {
 	__u64 space;
@@ -82,7 +90,7 @@ __noinline int to_backing_address(struct transit *t)
 	if (!t)
 		return false;
 	space = unback(t) ?: self_backed_space(&t->key.tuple.dst);
-	if (!space)
+	if (!space || !is_enrolled(space))
 		return false;
 	deliver_to(t, space);
 	t->keeps_port = true;

@@ -3,6 +3,7 @@
 #ifndef NETISO_POLICY_BPF_CALLERS_H
 #define NETISO_POLICY_BPF_CALLERS_H
 
+#include "bpf/storage.h"
 #include "policy/bpf/nat.h"
 
 enum origin {
@@ -39,8 +40,7 @@ static __always_inline struct bpf_sock *full_socket(struct __sk_buff *skb)
  */
 static __always_inline bool mark_listener(struct bpf_sock *sk, const struct point *program)
 {
-	struct caller *caller =
-		sk ? bpf_sk_storage_get(&callers, sk, NULL, BPF_SK_STORAGE_GET_F_CREATE) : NULL;
+	struct caller *caller = sk ? make_storage(&callers, sk) : NULL;
 
 	if (!caller)
 		return false;

@@ -40,7 +40,7 @@ static __always_inline int judge_connect(struct bpf_sock_addr *ctx, struct in6_a
 		return false;
 	if (!(edition & POLICY_HAS_PROGRAMS))
 		return true;
-	caller = bpf_sk_storage_get(&callers, ctx->sk, NULL, BPF_SK_STORAGE_GET_F_CREATE);
+	caller = make_storage(&callers, ctx->sk);
 	if (!caller)
 		return false;
 	identify_caller(&caller->program);
@@ -175,7 +175,7 @@ static __always_inline bool is_inet(struct bpf_sock *sk)
 /* Makes the caller the binder of @sk, unless it has one. NULL says that there is no memory. */
 static __always_inline const struct binder *note_binder(struct bpf_sock *sk)
 {
-	struct binder *binder = bpf_sk_storage_get(&binders, sk, NULL, BPF_SK_STORAGE_GET_F_CREATE);
+	struct binder *binder = make_storage(&binders, sk);
 	struct desk *desk;
 
 	if (!binder || binder->actor.pid)

@@ -105,11 +105,13 @@ static __always_inline bool is_unsafe(struct __sk_buff *skb, const struct packet
 		       SKBFL_USERS_PAGES;
 }
 
-static __always_inline void *storage_of(struct __sk_buff *skb, void *map, __u64 flags)
+static __always_inline void *storage_of(struct __sk_buff *skb, void *map, bool create)
 {
 	struct bpf_sock *sk = full_socket(skb);
 
-	return sk ? bpf_sk_storage_get(map, sk, NULL, flags) : NULL;
+	if (!sk)
+		return NULL;
+	return create ? make_storage(map, sk) : bpf_sk_storage_get(map, sk, NULL, 0);
 }
 
 static __always_inline struct governed *governed_socket(struct __sk_buff *skb)
@@ -130,7 +132,7 @@ static __always_inline int ask_resolver(struct __sk_buff *skb, struct governed *
 	packet->is_unsafe = is_unsafe(skb, packet);
 	if (!judge_queries(skb, pod, packet))
 		return false;
-	asker = storage_of(skb, &askers, BPF_SK_STORAGE_GET_F_CREATE);
+	asker = storage_of(skb, &askers, true);
 	if (!asker)
 		return false;
 	*reached_by(asker, resolver) = packet->party.ip;
@@ -141,7 +143,7 @@ static __always_inline int ask_resolver(struct __sk_buff *skb, struct governed *
 static __always_inline bool was_asked(struct __sk_buff *skb, const struct packet *packet,
 				      __u32 resolver)
 {
-	struct asker *asker = storage_of(skb, &askers, 0);
+	struct asker *asker = storage_of(skb, &askers, false);
 
 	return asker && (!packet->party.is_masked ||
 			 ip_equal(&packet->party.ip, reached_by(asker, resolver)));
@@ -203,8 +205,8 @@ __noinline int judge_outgoing(struct __sk_buff *skb, __u32 state)
 		return false;
 	/* A socket that nobody bound is bound by its first send. */
 	if (packet.edition & (POLICY_HAS_PROGRAMS | POLICY_ALERTS) &&
-	    !storage_of(skb, &binders, 0)) {
-		binder = storage_of(skb, &binders, BPF_SK_STORAGE_GET_F_CREATE);
+	    !storage_of(skb, &binders, false)) {
+		binder = storage_of(skb, &binders, true);
 		if (binder)
 			binder->program = facts.program;
 	}
@@ -216,8 +218,7 @@ __noinline int judge_outgoing(struct __sk_buff *skb, __u32 state)
 static __always_inline int take_segment(struct __sk_buff *skb, struct governed *pod,
 					struct packet *packet, __u32 resolver, bool connecting)
 {
-	struct stream *stream = storage_of(skb, &streams,
-					   connecting ? BPF_SK_STORAGE_GET_F_CREATE : 0);
+	struct stream *stream = storage_of(skb, &streams, connecting);
 
 	/* With no stream, the connection is older than the policy, and opens nothing. */
 	if (!stream)
@@ -251,7 +252,7 @@ static __always_inline int judge_caller(struct governed *pod, struct packet *pac
 __noinline int judge_handshake(struct __sk_buff *skb, struct governed *pod, struct packet *packet,
 			       __u32 state)
 {
-	const struct binder *binder = storage_of(skb, &binders, 0);
+	const struct binder *binder = storage_of(skb, &binders, false);
 	struct point program = {};
 
 	/* Its last step is judged too, since a SYN cookie needs no earlier one. */
@@ -316,7 +317,7 @@ __noinline int judge_incoming(struct __sk_buff *skb, __u32 state)
 	if (resolver && was_asked(skb, &packet, resolver))
 		return take_answers(skb, pod, &packet, NULL);
 
-	binder = storage_of(skb, &binders, 0);
+	binder = storage_of(skb, &binders, false);
 	facts = datagram_facts(packet.edition, INGRESS, &packet.party);
 	if (binder)
 		facts.program = binder->program;
