@@ -32,10 +32,9 @@ class Packet:
     @property
     def kind(self) -> str:
         """What netiso uses it for, as far as the wire shows."""
-        nodes = {ip_address(a) for number in (0, 1) for a in addresses(number)}
         if self.protocol == socket.IPPROTO_ICMPV6 or self.destination.is_multicast:
             return "other"
-        if not {self.source, self.destination} <= nodes:
+        if not {self.source, self.destination} <= _NODES:
             return "direct"
         if self.protocol == socket.IPPROTO_UDP and {CLUSTER_PORT, VXLAN_PORT} & {*self.ports[1:]}:
             return "vxlan"
@@ -47,14 +46,14 @@ class Packet:
     def stream_bytes(self) -> int:
         """How much of a TCP stream it carries, in a tunnel or not."""
         if self.kind == "vxlan":
-            inner = _parse(self.body[_UDP_AND_VXLAN:])
+            inner = parse(self.body[_UDP_AND_VXLAN:])
             return inner.stream_bytes if inner else 0
         if self.protocol != socket.IPPROTO_TCP or not self.ports:
             return 0
         return len(self.body) - (self.body[12] >> 4) * 4
 
 
-def _parse(frame: bytes) -> Packet | None:
+def parse(frame: bytes) -> Packet | None:
     ip = frame[_ETHERNET:]
     if frame[12:_ETHERNET] == b"\x08\x00":
         ends, protocol = (ip[12:16], ip[16:20]), ip[9]
@@ -75,6 +74,22 @@ def addresses(number: int) -> tuple[str, str]:
     return f"192.0.2.{_FIRST_HOST + number}", f"2001:db8::{_FIRST_HOST + number:x}"
 
 
+_NODES = {ip_address(address) for number in (0, 1) for address in addresses(number)}
+
+
+def mac(number: int) -> str:
+    return f"52:54:00:00:00:0{number + 1}"
+
+
+def store_arguments(etcd: Etcd) -> list[str]:
+    """QEMU's, for a card that leads to etcd and nowhere else."""
+    forward = f"tcp:{GUEST_ADDRESS}:2379-cmd:busybox nc 127.0.0.1 {etcd.port}"
+    return [
+        *("-netdev", f"user,id=store,restrict=on,ipv6=off,guestfwd={forward}"),
+        *("-device", "virtio-net-pci,romfile=,netdev=store"),
+    ]
+
+
 def boot_script(number: int) -> str:
     ipv4, ipv6 = addresses(number)
     return f"""
@@ -92,8 +107,6 @@ class Link:
 
     def __init__(self, folder: Path) -> None:
         self.loses: Callable[[Packet], bool] = lambda _: False
-        # Called with a packet and the guest that it is for. The link waits meanwhile.
-        self.holds: Callable[[Packet, int], None] = lambda _, __: None
         self._folder = folder
         self._captures: list[list[Packet]] = []
         self._ports = [socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) for _ in range(2)]
@@ -105,16 +118,14 @@ class Link:
             threading.Thread(target=task, daemon=True).start()
 
     def qemu_arguments(self, number: int, etcd: Etcd) -> list[str]:
-        """eth0 is on the link. eth1 leads to etcd, and nowhere else."""
+        """eth0 is on the link. eth1 leads to etcd."""
         near, far = self._folder / f"guest{number}", self._folder / f"port{number}"
         near.unlink(missing_ok=True)
         ends = f"local.type=unix,local.path={near},remote.type=unix,remote.path={far}"
-        forward = f"tcp:{GUEST_ADDRESS}:2379-cmd:busybox nc 127.0.0.1 {etcd.port}"
         return [
             *("-netdev", f"dgram,id=link,{ends}"),
-            *("-device", f"virtio-net-pci,romfile=,netdev=link,mac=52:54:00:00:00:0{number + 1}"),
-            *("-netdev", f"user,id=store,restrict=on,ipv6=off,guestfwd={forward}"),
-            *("-device", "virtio-net-pci,romfile=,netdev=store"),
+            *("-device", f"virtio-net-pci,romfile=,netdev=link,mac={mac(number)}"),
+            *store_arguments(etcd),
         ]
 
     @contextlib.contextmanager
@@ -144,10 +155,9 @@ class Link:
     def _relay(self) -> None:
         while True:
             frame, receiver = self._frames.get()
-            if packet := _parse(frame):
+            if packet := parse(frame):
                 if self.loses(packet):
                     continue
                 for capture in self._captures:
                     capture.append(packet)
-                self.holds(packet, receiver)
             self.send(receiver, frame)

@@ -1,27 +1,40 @@
 # SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
-"""Counting the instructions that two guests spend on their traffic, from outside them."""
+"""Counting the instructions that a guest spends, from outside it."""
 
 import contextlib
 import json
+import os
 import socket
 import struct
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO
 
-from lib.lab.link import Link, Packet
+from lib.profile.log import START_LOGGING, STOP_LOGGING
 
-_POLL_SECONDS = 0.0005
-_IDLE_SECONDS = 3  # between two pings of netiso's agents
-_LONGEST_HOLD_SECONDS = 1  # a program may spin while it waits for the frame
+# Without this, stopping and restarting the tick would cost more than any transport, and vary.
+KERNEL_ARGUMENTS = "nohz=off"
+
+_POLL_SECONDS = 0.0003
+_LONGEST_TURN = 3  # in ticks; a program may spin while it waits for a frame
+_PATIENCE_SECONDS = 10
+_KERNEL_START = 0xFFFFFFFF80000000
 
 
-class Counter:
-    """Of one guest. Unlike the guest's clock, it stands still while the guest is idle."""
+@dataclass
+class Reading:
+    instructions: int = 0
+    ticks: int = 0  # of the timer, whose instructions are included
+    log: bytes = b""  # QEMU's, while the meter is logging
 
-    def __init__(self, monitor: Path) -> None:
-        """The guest must have booted with `--icount`, and with qemu_arguments(monitor)."""
+
+class Meter:
+    """Unlike the guest's clock, its count stands still while the guest is idle."""
+
+    def __init__(self, monitor: Path, kernel: Path, memory: memoryview) -> None:
+        """The guest must have booted with `--icount`, KERNEL_ARGUMENTS and qemu_arguments()."""
         connection = socket.socket(socket.AF_UNIX)
         connection.connect(str(monitor))
         credentials = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
@@ -30,77 +43,69 @@ class Counter:
         process = struct.unpack("3i", credentials)[0]
         cpu = self._ask("query-cpus-fast")[0]["thread-id"]
         # The two wake each other, so one of them is looked at twice.
-        self._threads = [Path(f"/proc/{process}/task/{n}/stat") for n in (process, cpu, process)]
+        self._threads = [
+            os.open(f"/proc/{process}/task/{n}/stat", os.O_RDONLY) for n in (process, cpu, process)
+        ]
+        symbols = kernel.with_name("System.map").read_text().splitlines()
+        address = next(int(line[:16], 16) for line in symbols if line.endswith(" jiffies_seq"))
+        self._sequence = memory[address - _KERNEL_START :][:4].cast("I")
+        self._log_path = monitor.with_suffix(".log")
+        self._log: BinaryIO | None = None
 
     @staticmethod
     def qemu_arguments(monitor: Path) -> list[str]:
         """An idle guest's clock must wait for the other guest, or every timer would run out."""
         return ["-icount", "sleep=on", "-qmp", f"unix:{monitor},server=on,wait=off"]
 
-    def _ask(self, command: str) -> Any:
-        print(json.dumps({"execute": command}), file=self._monitor, flush=True)
+    def _ask(self, command: str, arguments: dict[str, str] | None = None) -> Any:
+        request = {"execute": command, "arguments": arguments or {}}
+        print(json.dumps(request), file=self._monitor, flush=True)
         return next(line["return"] for line in map(json.loads, self._monitor) if "return" in line)
 
-    def is_idle(self) -> bool:
-        return all(stat.read_text().rpartition(") ")[2][0] == "S" for stat in self._threads)
-
-    def instructions(self) -> int:
+    def _instructions(self) -> int:
         return int(self._ask("query-replay")["icount"])
 
+    def _ticks(self) -> int:
+        """Unlike jiffies, this counts once for a tick that comes late."""
+        return self._sequence[0] // 2
 
-def idle_rates(counters: Sequence[Counter]) -> list[float]:
-    """The instructions that each guest's timers take in a second, once it has calmed down."""
+    def _is_idle(self) -> bool:
+        return all(b") S " in os.pread(stat, 64, 0) for stat in self._threads)
 
-    def rates() -> list[float]:
-        start, before = time.monotonic(), [counter.instructions() for counter in counters]
-        time.sleep(_IDLE_SECONDS)
-        spent = [c.instructions() - earlier for c, earlier in zip(counters, before, strict=True)]
-        return [count / (time.monotonic() - start) for count in spent]
-
-    return [min(each) for each in zip(rates(), rates(), rates(), strict=True)]
-
-
-class Mark(NamedTuple):
-    """Where things stood when guest 1 was about to get some of a TCP stream."""
-
-    packet: Packet
-    time: float
-    instructions: tuple[int, ...]  # of each guest
-    kinds: frozenset[str]  # of the packets, in either direction, since the last mark
-
-
-@contextlib.contextmanager
-def metering(
-    wire: Link, counters: Sequence[Counter], span: range, pause: float
-) -> Iterator[list[Mark]]:
-    """
-    Meanwhile a frame crosses the link only when both guests are idle. Otherwise the number of their
-    interrupts and wake-ups, which cost more than any transport, would depend on the host's load.
-    Only the bytes to guest 1 in `span` are treated so, and marked. After each wait, the link
-    pauses for `pause` seconds more.
-    """
-    marks: list[Mark] = []
-    kinds: set[str] = set()
-    sent = 0
-
-    def hold(packet: Packet, receiver: int) -> None:
-        nonlocal sent
-        size = packet.stream_bytes if receiver == 1 and packet.kind != "other" else 0
-        sent += size
-        if sent not in span:
-            return
-        deadline = time.monotonic() + _LONGEST_HOLD_SECONDS
-        while not all(counter.is_idle() for counter in counters) and time.monotonic() < deadline:
+    def _wait(self, ticks: int, is_done: Callable[[], bool] = lambda: False) -> None:
+        last, deadline = self._ticks() + ticks, time.monotonic() + _PATIENCE_SECONDS
+        while self._ticks() < last and not is_done() and time.monotonic() < deadline:
             time.sleep(_POLL_SECONDS)
-        time.sleep(pause)
-        kinds.add(packet.kind)
-        if size:
-            counts = tuple(counter.instructions() for counter in counters)
-            marks.append(Mark(packet, time.monotonic(), counts, frozenset(kinds - {"other"})))
-            kinds.clear()
 
-    before, wire.holds = wire.holds, hold
-    try:
-        yield marks
-    finally:
-        wire.holds = before
+    def await_idle(self) -> None:
+        self._wait(_LONGEST_TURN, self._is_idle)
+
+    def _counts(self) -> tuple[int, int]:
+        """Instructions and ticks once the guest is idle, with no tick between the two."""
+        for _ in range(_LONGEST_TURN):
+            ticks = self._ticks()
+            self.await_idle()
+            instructions = self._instructions()
+            if self._ticks() == ticks:
+                break
+        return instructions, ticks
+
+    @contextlib.contextmanager
+    def reading(self) -> Iterator[Reading]:
+        """From just after a tick, so that the next is far off, until the guest is idle again."""
+        self._wait(1)
+        reading, before = Reading(), self._counts()
+        if self._log:
+            self._log.seek(0, os.SEEK_END)
+        yield reading
+        after = self._counts()
+        reading.instructions, reading.ticks = after[0] - before[0], after[1] - before[1]
+        reading.log = self._log.read() if self._log else b""
+
+    def set_logging(self, wanted: bool) -> None:
+        """Of every instruction, which is slow."""
+        for command in (f"logfile {self._log_path}", *START_LOGGING) if wanted else STOP_LOGGING:
+            self._ask("human-monitor-command", {"command-line": command})
+        if self._log:
+            self._log.close()
+        self._log = self._log_path.open("rb") if wanted else None

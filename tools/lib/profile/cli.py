@@ -6,21 +6,19 @@ import os
 import socket
 import sys
 import tempfile
-from collections import Counter
 from pathlib import Path
 
 from lib import userspace
 from lib.kernel import config, image
-from lib.profile.log import MARKERS, Symbols, cheapest_round
-from lib.report import ToolError, capture
+from lib.profile import across
+from lib.profile.log import MARKERS, START_LOGGING, STOP_LOGGING, Profile, Symbols, cheapest_round
+from lib.report import ToolError
 from lib.vm import guest
 from lib.vm.qemu import Machine
 
 _EPILOG = """CMD calls profile() of tools/benchmarks/profile.h, or starts profile-command, once for
 each column. Names that are the same up to a slash share a table, which shows the later ones as
 differences from the first. With several kernels, each name has a table and each kernel a column."""
-
-Profile = Counter[str]
 
 
 class _Recorder:
@@ -43,10 +41,10 @@ class _Recorder:
             if word == "@symbol":
                 self._programs.append(text)
             elif word == "@begin":
-                self._tell(f"logfile {self._log}", "singlestep on", "log exec,nochain")
+                self._tell(f"logfile {self._log}", *START_LOGGING)
                 os.write(self._answers, b"\n")
             elif word == "@end":
-                self._tell("log none", "singlestep off", "logfile /dev/null")
+                self._tell(*STOP_LOGGING)
                 self.profiles[text] = self._read()
                 os.write(self._answers, b"\n")
             else:
@@ -61,22 +59,11 @@ class _Recorder:
                 heard += data
 
     def _read(self) -> Profile:
-        built_in = self._kernel.with_name("System.map").read_text().splitlines()
-        symbols = Symbols([*built_in, *self._programs])
+        symbols = Symbols(self._kernel, self._programs)
         with self._log.open("rb") as log:
-            counts = cheapest_round(log, *map(symbols.address, MARKERS))
+            addresses = cheapest_round(log, *map(symbols.address, MARKERS))
         self._log.unlink()
-
-        places = {address: symbols.function(address) for address in counts}
-        if detailed := [address for address, name in places.items() if name in self._detailed]:
-            vmlinux = self._kernel.with_name("vmlinux")
-            lines = capture(["addr2line", "-s", "-e", vmlinux, *map(hex, detailed)]).splitlines()
-            for address, line in zip(detailed, lines, strict=True):
-                places[address] += f" {line.split()[0]}"
-        profile = Profile()
-        for address, count in counts.items():
-            profile[places[address]] += count
-        return profile
+        return symbols.profile(addresses, self._detailed)
 
 
 def _table(profiles: dict[str, Profile], rows: int) -> str:
@@ -123,6 +110,7 @@ def main() -> int:
     add("--lines", action="append", default=[], metavar="FUNCTION", help="split it by source line")
     add("--profile", action="append", choices=config.BOOTABLE, help="a kernel; may be repeated")
     add("--no-build", action="store_true", help="leave user space as it is")
+    add("--across", choices=across.REQUESTS, help="a request between nodes; CMD names contenders")
     add("command", nargs="+", metavar="-- CMD")
     args = parser.parse_args()
 
@@ -131,7 +119,11 @@ def main() -> int:
         userspace.build()
     tables: dict[str, dict[str, Profile]] = {}
     for kernel, path in kernels.items():
-        for name, profile in _record(path, args.command, args.lines).items():
+        if args.across:
+            profiles = across.record(path, args.across, args.command, args.lines)
+        else:
+            profiles = _record(path, args.command, args.lines)
+        for name, profile in profiles.items():
             if len(kernels) > 1:
                 tables.setdefault(name, {})[f"{name}/{kernel}"] = profile
             else:

@@ -5,16 +5,23 @@ import bisect
 import re
 from collections import Counter
 from collections.abc import Iterable
+from pathlib import Path
 
-from lib.report import ToolError
+from lib.report import ToolError, capture
 
 MARKERS = "__x64_sys_getsid", "__x64_sys_getpriority"
+START_LOGGING = "singlestep on", "log exec,nochain"
+STOP_LOGGING = "log none", "singlestep off", "logfile /dev/null"
 _KERNEL = 1 << 63
+
+Profile = Counter[str]
 
 
 class Symbols:
-    def __init__(self, lines: Iterable[str]) -> None:
-        """`lines` are those of System.map and /proc/kallsyms."""
+    def __init__(self, kernel: Path, programs: Iterable[str]) -> None:
+        """`programs` are lines of /proc/kallsyms."""
+        self._kernel = kernel
+        lines = [*kernel.with_name("System.map").read_text().splitlines(), *programs]
         fields = (line.split() for line in lines)
         self._names = {int(at, 16): name for at, kind, name, *_ in fields if kind in "tTwW"}
         self._starts = sorted(self._names)
@@ -28,25 +35,42 @@ class Symbols:
         name = self._names[self._starts[bisect.bisect_right(self._starts, address) - 1]]
         return re.sub(r"^bpf_prog_[0-9a-f]{16}_", "bpf:", name)
 
+    def profile(self, addresses: Iterable[int], detailed: list[str]) -> Profile:
+        """Counts by function, but by source line in those that are `detailed`."""
+        counts = Counter(addresses)
+        places = {address: self.function(address) for address in counts}
+        if split := [address for address, name in places.items() if name in detailed]:
+            vmlinux = self._kernel.with_name("vmlinux")
+            lines = capture(["addr2line", "-s", "-e", vmlinux, *map(hex, split)]).splitlines()
+            for address, line in zip(split, lines, strict=True):
+                places[address] += f" {line.split()[0]}"
+        profile = Profile()
+        for address, count in counts.items():
+            profile[places[address]] += count
+        return profile
 
-def cheapest_round(log: Iterable[bytes], begin: int, end: int) -> Counter[int]:
-    """Count each address from a visit to `begin` to one to `end`. The cheapest had no interrupt."""
-    rounds: list[list[bytes]] = []
-    current: list[bytes] = []
-    first, last = b"%016x" % begin, b"%016x" % end
+
+def executed(log: Iterable[bytes]) -> list[int]:
+    """The address of each instruction that ran."""
+    addresses: list[int] = []
     for line in log:
         if line.startswith(b"Trace"):
-            address = line.split(b"/", 2)[1]
-            if address == first:
-                current = []
-            elif address == last and current[:1] == [first]:
-                rounds.append(current)
-                current = []
-            current.append(address)
+            addresses.append(int(line.split(b"/", 2)[1], 16))
         # The instruction that was logged last did not run, and will be logged again.
-        elif line.startswith((b"Stopped execution", b"cpu_io_recompile")) and current:
-            current.pop()
+        elif line.startswith((b"Stopped execution", b"cpu_io_recompile")) and addresses:
+            addresses.pop()
+    return addresses
+
+
+def cheapest_round(log: Iterable[bytes], begin: int, end: int) -> list[int]:
+    """What ran from a visit to `begin` to one to `end`. The cheapest round had no interrupt."""
+    addresses, rounds, start = executed(log), [], None
+    for position, address in enumerate(addresses):
+        if address == begin:
+            start = position
+        elif address == end and start is not None:
+            rounds.append(addresses[start:position])
+            start = None
     if not rounds:
         raise ToolError("the log holds no whole round")
-    cheapest: list[bytes] = min(rounds, key=len)
-    return Counter({int(address, 16): count for address, count in Counter(cheapest).items()})
+    return min(rounds, key=len)
