@@ -9,10 +9,10 @@ target_link_libraries(netiso_store PUBLIC
 	netiso_pod PkgConfig::NETISO_CURL PkgConfig::NETISO_LIBRARIES resolv)
 
 target_sources(netisod PRIVATE
-	cluster/ahead.c cluster/calls.c cluster/channels.c cluster/devices.c cluster/duty.c
-	cluster/follower.c cluster/maps.c cluster/membership.c cluster/options.c cluster/peers.c
-	cluster/ports.c cluster/programs.c cluster/promises.c cluster/report.c cluster/routes.c
-	cluster/rtnl.c cluster/sessions.c cluster/settings.c)
+	cluster/ahead.c cluster/border.c cluster/calls.c cluster/channels.c cluster/devices.c
+	cluster/duty.c cluster/follower.c cluster/maps.c cluster/membership.c cluster/options.c
+	cluster/peers.c cluster/ports.c cluster/programs.c cluster/promises.c cluster/report.c
+	cluster/routes.c cluster/rtnl.c cluster/sessions.c cluster/settings.c)
 target_link_libraries(netisod PRIVATE netiso_cluster_programs netiso_store)
 
 if(SYSCALLBPF_TESTS)

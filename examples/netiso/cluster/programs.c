@@ -12,6 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cluster/border.h"
 #include "cluster/devices.h"
 #include "cluster/maps.h"
 #include "command/fail.h"
@@ -25,11 +26,9 @@
 
 enum target {
 	ROOT_CGROUP,
-	UNDERLAY,
 	TUNNEL
 };
 
-/* The ports are guarded before anything can come through them. */
 static const struct hook {
 	const char *program, *pin;
 	enum target target;
@@ -41,8 +40,6 @@ static const struct hook {
 	}
 	HOOK("bound4", ROOT_CGROUP, BPF_CGROUP_INET4_POST_BIND),
 	HOOK("bound6", ROOT_CGROUP, BPF_CGROUP_INET6_POST_BIND),
-	HOOK("underlay_out", UNDERLAY, ATTACH_TCX_EGRESS),
-	HOOK("underlay_in", UNDERLAY, ATTACH_TCX_INGRESS),
 	HOOK("tunnel_out", TUNNEL, ATTACH_TCX_EGRESS),
 	HOOK("tunnel_in", TUNNEL, ATTACH_TCX_INGRESS),
 	{},
@@ -132,7 +129,7 @@ static int attach_all(const struct cluster_bpf *skeleton)
 {
 	int cgroup = open(CGROUP_ROOT, O_RDONLY | O_DIRECTORY | O_CLOEXEC), err = 0;
 	const struct cluster_node *node = &skeleton->rodata->self;
-	int targets[] = { cgroup, (int)node->underlay, (int)node->tunnel };
+	int targets[] = { cgroup, (int)node->tunnel };
 
 	for (const struct hook *hook = hooks; hook->program && !err; hook++) {
 		const struct bpf_program *program = bpf_object__find_program_by_name(skeleton->obj,
@@ -145,28 +142,21 @@ static int attach_all(const struct cluster_bpf *skeleton)
 	return err;
 }
 
-static int claim(const struct cluster_bpf *skeleton, __u32 first, __u32 last, bool claimed)
+/* The tunnel comes last, since the underlay's programs guard its port. */
+static int install(const struct cluster_bpf *skeleton, const struct settings *settings)
 {
-	struct cluster_claim request = { first, last, claimed };
-	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &request, .ctx_size_in = sizeof(request));
-	int err = bpf_prog_test_run_opts(bpf_program__fd(skeleton->progs.claim_ports), &run);
-
-	errno = -(err ?: (int)run.retval);
-	return errno ? fail("cannot keep the host's NAT off the cluster's ports: %m") : 0;
-}
-
-/* On "vxlan" too, since peers on another transport drop what comes from their reserved ports. */
-static int claim_all(const struct cluster_bpf *skeleton, const struct member *self)
-{
+	struct border_programs border = {
+		.control = bpf_program__fd(skeleton->progs.change_border),
+		.sending = bpf_program__fd(skeleton->progs.underlay_out),
+		.receiving = bpf_program__fd(skeleton->progs.underlay_in),
+	};
 	struct settings former;
+	bool was_member = settings_load(&former) > 0;
 
-	if (settings_load(&former) > 0 &&
-	    (former.self.first_port != self->first_port ||
-	     former.self.last_port != self->last_port) &&
-	    claim(skeleton, former.self.first_port, former.self.last_port, false))
+	if (settings_save(settings) ||
+	    underlay_attach(&border, &settings->self, was_member ? &former.self : NULL))
 		return -1;
-	return claim(skeleton, self->first_port, self->last_port, true) ?:
-		       claim(skeleton, CLUSTER_PORT, CLUSTER_PORT, true);
+	return attach_all(skeleton);
 }
 
 int cluster_programs_install(const struct settings *settings, int tunnel)
@@ -181,9 +171,7 @@ int cluster_programs_install(const struct settings *settings, int tunnel)
 	if (load(skeleton))
 		err = fail("cannot load the cluster's programs: %m");
 	else
-		err = claim_all(skeleton, &settings->self) ?:
-			      settings_save(settings)	   ?:
-							     attach_all(skeleton);
+		err = install(skeleton, settings);
 	cluster_bpf__destroy(skeleton);
 	maps_forget();
 	return err;
@@ -191,7 +179,7 @@ int cluster_programs_install(const struct settings *settings, int tunnel)
 
 int cluster_programs_check(const struct settings *settings)
 {
-	int devices[] = { 0, settings->underlay, (int)if_nametoindex(TUNNEL_NAME) ?: -2 };
+	int devices[] = { 0, (int)if_nametoindex(TUNNEL_NAME) ?: -2 };
 
 	for (const struct hook *hook = hooks; hook->program; hook++) {
 		if (hook->target == ROOT_CGROUP ? access(hook->pin, F_OK) :
@@ -199,7 +187,7 @@ int cluster_programs_check(const struct settings *settings)
 			return fail("the cluster's program %s is detached; run \"netiso up\"",
 				    hook->program);
 	}
-	return 0;
+	return underlay_check(settings);
 }
 
 int cluster_programs_remove(void)
@@ -212,6 +200,8 @@ int cluster_programs_remove(void)
 		if (link_remove(hook->pin))
 			return fail("cannot remove %s: %m", hook->pin);
 	}
+	if (underlay_detach())
+		return -1;
 	pins = opendir(CLUSTER_PINS);
 	if (!pins)
 		return errno == ENOENT ? 0 : fail(CLUSTER_PINS ": %m");

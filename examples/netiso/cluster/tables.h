@@ -110,10 +110,18 @@ struct cluster_channel {
 	__u64 used; /* inbound: the session's deadline when a packet last came */
 };
 
-/* The context of the "claim_ports" program, which returns 0 or a negative errno. */
-struct cluster_claim {
-	__u32 first, last;
-	__u32 claimed; /* or else let go */
+enum cluster_operation {
+	CLUSTER_CLAIM,
+	CLUSTER_UNCLAIM,
+	CLUSTER_ATTACH,
+	CLUSTER_DETACH,
+};
+
+/* The context of the "change_border" program, which returns 0 or a negative errno. */
+struct cluster_request {
+	__u32 operation;
+	__u32 first, last; /* ports */
+	int sending, receiving; /* programs */
 };
 
 /* A flow that took the tunnel. */

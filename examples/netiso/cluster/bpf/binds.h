@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
-/* Keeps the host's sockets and NAT off the cluster's ports, and notes where pods listen. */
+/* Keeps the host's sockets off the cluster's ports, and notes where pods listen. */
 #ifndef NETISO_CLUSTER_BPF_BINDS_H
 #define NETISO_CLUSTER_BPF_BINDS_H
 
-#include "edge/tables.h"
 #include "state.h"
 
 #define FIRST_EPHEMERAL_PORT 32768
@@ -13,8 +12,6 @@ struct sock {
 } __attribute__((preserve_access_index));
 
 extern __u64 bpf_sk_port_space(const struct sock *sk) __ksym;
-extern int bpf_port_space_claim_ports(__u32 first, __u32 last, __u32 sides) __ksym;
-extern int bpf_port_space_unclaim_ports(__u32 first, __u32 last, __u32 sides) __ksym;
 
 static __always_inline int check_bind(struct bpf_sock *sk)
 {
@@ -59,15 +56,6 @@ SEC("cgroup/post_bind6")
 int bound6(struct bpf_sock *sk)
 {
 	return check_bind(sk);
-}
-
-/* Netfilter's source NAT chooses no port that the border's leaving side has claimed. */
-SEC("syscall")
-int claim_ports(struct cluster_claim *claim)
-{
-	if (claim->claimed)
-		return bpf_port_space_claim_ports(claim->first, claim->last, 1 << BORDER_LEAVING);
-	return bpf_port_space_unclaim_ports(claim->first, claim->last, 1 << BORDER_LEAVING);
 }
 
 #endif /* NETISO_CLUSTER_BPF_BINDS_H */

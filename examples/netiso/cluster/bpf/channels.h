@@ -94,7 +94,7 @@ static __always_inline int compress(struct __sk_buff *skb, const struct plain *p
 	channel = find_outbound(plain, sender_realm(skb), &flow);
 	if (!channel)
 		return VERDICT_NEXT;
-	if (rewrite(skb, plain, is4, channel, flow.serving) || bpf_skb_set_port_space(skb, 0))
+	if (rewrite(skb, plain, is4, channel, flow.serving) || finish(skb) != VERDICT_PASS)
 		return VERDICT_DROP;
 	if (on_underlay && is4 == node_is4())
 		return VERDICT_PASS;
@@ -104,7 +104,6 @@ static __always_inline int compress(struct __sk_buff *skb, const struct plain *p
 	} else {
 		__builtin_memcpy(hop.ipv6_nh, &channel->hop, sizeof(channel->hop));
 	}
-	skb->tc_index = FINISHED;
 	return (int)bpf_redirect_neigh(self.underlay, &hop, sizeof(hop), 0);
 }
 

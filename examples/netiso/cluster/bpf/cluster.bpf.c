@@ -4,6 +4,7 @@
  * device where they can be, and otherwise to the tunnel's, so a packet may start at either.
  */
 #include "binds.h"
+#include "border.h"
 #include "recent.h"
 #include "tunnel.h"
 
@@ -15,21 +16,10 @@ static __always_inline bool has_ports(const struct packet *packet)
 	       packet->protocol != IPPROTO_UDPLITE;
 }
 
-static __always_inline bool is_channels(__be16 source, __be16 destination)
-{
-	return is_reserved(source) || is_reserved(destination);
-}
-
 /* Whether is_forged() could refuse a packet with these ports. */
 static __always_inline bool is_guarded(__be16 source, __be16 destination)
 {
 	return is_channels(source, destination) || destination == bpf_htons(CLUSTER_PORT);
-}
-
-/* With its tag, the edge would masquerade it. */
-static __always_inline int route_plainly(struct __sk_buff *skb)
-{
-	return bpf_skb_set_port_space(skb, 0) ? VERDICT_DROP : VERDICT_PASS;
 }
 
 /* Whether a peer could take @packet for the tunnel's, a channel's or the agent's. */
@@ -55,7 +45,7 @@ __noinline int leave_slowly(struct __sk_buff *skb, bool on_underlay)
 	struct packet packet = {};
 	int source;
 
-	if (packet_parse(skb, &packet))
+	if (parse(skb, &packet))
 		return on_underlay ? VERDICT_NEXT : VERDICT_DROP;
 	if (on_underlay && !holds(self.whole, &packet.ip.dst, packet.is4))
 		return is_forged(skb, &packet) ? VERDICT_DROP : VERDICT_NEXT;
@@ -71,7 +61,7 @@ __noinline int leave_slowly(struct __sk_buff *skb, bool on_underlay)
 		return VERDICT_DROP;
 	if (on_underlay && owner->flags & OWNER_DIRECT && !sender_realm(skb) &&
 	    source == SOURCE_TRUE)
-		return route_plainly(skb);
+		return finish(skb);
 	if (encapsulate(skb, &packet, owner, source == SOURCE_DISGUISED))
 		return VERDICT_DROP;
 	return on_underlay ? (int)bpf_redirect(self.tunnel, 0) : VERDICT_PASS;
@@ -96,7 +86,7 @@ static __always_inline int leave_as(struct __sk_buff *skb, bool is4, bool on_und
 	if (self.direct && on_underlay && !sender_realm(skb)) {
 		owner = owner_of(&plain.dst);
 		if (owner && owner->flags & OWNER_DIRECT)
-			return route_plainly(skb);
+			return finish(skb);
 	}
 	verdict = compress(skb, &plain, is4, on_underlay);
 	return verdict == VERDICT_NEXT ? leave_slowly(skb, on_underlay) : verdict;
@@ -106,6 +96,8 @@ __noinline int leave(struct __sk_buff *skb, bool on_underlay)
 {
 	if (skb->tc_index == FINISHED)
 		return VERDICT_PASS;
+	if (!on_underlay && !self.port_count)
+		return leave_slowly(skb, false);
 	if (skb->protocol == bpf_htons(ETH_P_IP))
 		return leave_as(skb, true, on_underlay);
 	if (skb->protocol == bpf_htons(ETH_P_IPV6))
@@ -117,7 +109,7 @@ __noinline int arrive_slowly(struct __sk_buff *skb)
 {
 	struct packet packet = {};
 
-	if (packet_parse(skb, &packet))
+	if (parse(skb, &packet))
 		return VERDICT_NEXT;
 	if (holds(self.own, &packet.ip.src, packet.is4))
 		return VERDICT_DROP;
@@ -163,34 +155,20 @@ __noinline int arrive(struct __sk_buff *skb)
 	return skb->protocol == bpf_htons(ETH_P_IPV6) ? arrive_as(skb, false) : VERDICT_NEXT;
 }
 
-/*
- * All of the host's traffic runs these two, so they only sort packets. What they let go by the bytes
- * that would be its ports, the general way would let go too.
- */
+/* The kernel runs these two at its border, only for the packets that border.h has asked for. */
 SEC("tc")
 int underlay_out(struct __sk_buff *skb)
 {
-	const struct stretch *packet = read_stretch(skb);
-	int verdict = VERDICT_NEXT;
+	int verdict = skb->tc_index == FINISHED ? VERDICT_PASS : compress_again(skb);
 
-	if (packet && holds4(self.whole, packet->ends.dst))
-		verdict = compress_again(skb);
-	else if (packet && !is_guarded(packet->ends.sport, packet->ends.dport))
-		return VERDICT_NEXT;
 	return verdict == VERDICT_NEXT ? leave(skb, true) : verdict;
 }
 
 SEC("tc")
 int underlay_in(struct __sk_buff *skb)
 {
-	const struct stretch *packet = read_stretch(skb);
-	int verdict = VERDICT_NEXT;
+	int verdict = expand_again(skb);
 
-	if (packet && !holds4(self.whole, packet->ends.src)) {
-		if (!is_channels(packet->ends.sport, packet->ends.dport))
-			return VERDICT_NEXT;
-		verdict = expand_again(skb);
-	}
 	return verdict == VERDICT_NEXT ? arrive(skb) : verdict;
 }
 

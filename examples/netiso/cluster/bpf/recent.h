@@ -12,19 +12,9 @@
 
 #include "channels.h"
 #include "sources.h"
-#include <bpf/bpf_core_read.h>
 
 #define RECENT_BITS 9
-#define GOLDEN_RATIO 0x61c88647U
-
-struct sk_buff___checksum {
-	__u8 ip_summed : 2;
-} __attribute__((preserve_access_index));
-
-enum {
-	CHECKSUM_COMPLETE = 2,
-	CHECKSUM_PARTIAL = 3
-};
+#define GOLDEN_RATIO 0x61c8864680b583ebULL
 
 struct ends {
 	__be32 src, dst;
@@ -55,28 +45,23 @@ struct stretch {
 #define STRETCH_START (ETH_HLEN + __builtin_offsetof(struct iphdr, ttl))
 #define STRETCH_OF_UDP (__builtin_offsetof(struct stretch, udp_checksum) + sizeof(__sum16))
 
+typedef __u64 __attribute__((may_alias)) both_addresses;
+
 struct recent {
 	__u64 stamp; /* the period of jiffies that it is good for, and the protocol */
-	struct ends before, after;
-	__u32 address_change, whole_change; /* what a checksum gains */
+	struct ends before;
 	__u32 realm; /* the sender's, or the one to enter */
+	struct ends after;
+	__u16 address_change, whole_change; /* what a checksum gains */
 	struct netiso_tenant_id tenant; /* of that realm */
-	__u64 unused;
+	__u32 unused[3];
 };
 
 TABLE(recently_sent, PERCPU_ARRAY, 0, 1 << RECENT_BITS, __u32, struct recent);
 TABLE(recently_heard, PERCPU_ARRAY, 0, 1 << RECENT_BITS, __u32, struct recent);
 
-/* For a packet that read_stretch() has taken. */
-static __always_inline struct stretch *stretch_of(struct __sk_buff *skb)
-{
-	void *stretch = (void *)(long)skb->data + STRETCH_START;
-
-	return stretch + STRETCH_OF_UDP > (void *)(long)skb->data_end ? NULL : stretch;
-}
-
 /* NULL unless the packet is a whole one of IPv4, with no options and with its headers in reach. */
-static __always_inline const struct stretch *read_stretch(struct __sk_buff *skb)
+static __always_inline struct stretch *read_stretch(struct __sk_buff *skb)
 {
 	const struct iphdr *ip = (void *)(long)skb->data + ETH_HLEN;
 
@@ -89,7 +74,8 @@ static __always_inline const struct stretch *read_stretch(struct __sk_buff *skb)
 
 static __always_inline __u32 place_of(const struct ends *ends, __u32 realm)
 {
-	return (ends->src + ends->dst + ends->ports + realm) * GOLDEN_RATIO >> (32 - RECENT_BITS);
+	return (*(const both_addresses *)ends ^ (ends->ports + realm)) * GOLDEN_RATIO >>
+	       (64 - RECENT_BITS);
 }
 
 static __always_inline __u64 stamp_now(__u8 protocol)
@@ -99,9 +85,10 @@ static __always_inline __u64 stamp_now(__u8 protocol)
 
 static __always_inline bool recalls(const struct recent *recent, const struct stretch *packet)
 {
-	return recent->stamp == stamp_now(packet->protocol) &&
-	       recent->before.src == packet->ends.src && recent->before.dst == packet->ends.dst &&
-	       recent->before.ports == packet->ends.ports;
+	__u64 stamp = stamp_now(packet->protocol);
+
+	return recent->stamp == stamp && recent->before.ports == packet->ends.ports &&
+	       *(const both_addresses *)&recent->before == *(const both_addresses *)&packet->ends;
 }
 
 static __always_inline bool realm_holds(const struct recent *recent)
@@ -124,8 +111,8 @@ static __always_inline void remember(struct recent *recent, __u64 stamp, const s
 		recent->after.sport = channel->port;
 	else
 		recent->after.dport = channel->port;
-	recent->address_change = channel->address_change;
-	recent->whole_change = channel->address_change + channel->port_change;
+	recent->address_change = fold(channel->address_change);
+	recent->whole_change = fold(recent->address_change + fold(channel->port_change));
 }
 
 /* These two return whether they have filled @recent in. */
@@ -137,7 +124,8 @@ __noinline int learn_sent(struct __sk_buff *skb, struct recent *recent)
 	struct plain plain;
 	__u64 stamp;
 
-	if (!recent || !node_is4() || !read_plain(skb, true, &plain))
+	if (!recent || !node_is4() || !read_plain(skb, true, &plain) ||
+	    !holds(self.whole, &plain.dst, true) || !is_plainly_a_pods(skb, &plain.src, true))
 		return false;
 	stamp = stamp_now(plain.protocol);
 	channel = find_outbound(&plain, realm, &flow);
@@ -157,7 +145,8 @@ __noinline int learn_heard(struct __sk_buff *skb, struct recent *recent)
 	__u32 realm = 0;
 	__u64 stamp;
 
-	if (!recent || !read_plain(skb, true, &plain))
+	if (!recent || !read_plain(skb, true, &plain) || holds(self.whole, &plain.src, true) ||
+	    !is_channels(plain.ports->source, plain.ports->destination))
 		return false;
 	stamp = stamp_now(plain.protocol);
 	channel = find_inbound(&plain, true);
@@ -174,20 +163,19 @@ __noinline int learn_heard(struct __sk_buff *skb, struct recent *recent)
 	return true;
 }
 
-static __always_inline __u32 checksum_state(struct __sk_buff *skb)
+static __always_inline __u16 add16(__u16 a, __u16 b)
 {
-	const struct sk_buff___checksum *kernel = (const void *)kernel_skb(skb);
+	__u32 sum = a + b;
 
-	/* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): the size is 1, 2, 4 or 8 */
-	return BPF_CORE_READ_BITFIELD(kernel, ip_summed);
+	return sum + (sum >> 16);
 }
 
 /* A partial checksum covers only the addresses so far, and is not yet inverted. */
 static __always_inline __u16 mended(__u16 checksum, const struct recent *recent, __u32 state)
 {
-	if (state == CHECKSUM_PARTIAL)
-		return fold(checksum + recent->address_change);
-	return ~fold((__u16)~checksum + recent->whole_change);
+	if (state == LEFT_TO_DEVICE)
+		return add16(checksum, recent->address_change);
+	return ~add16(~checksum, recent->whole_change);
 }
 
 /* To UDP, 0 means that there is none. */
@@ -196,79 +184,59 @@ static __always_inline __u16 mended_udp(__u16 checksum, const struct recent *rec
 	return checksum ? mended(checksum, recent, state) ?: 0xffff : 0;
 }
 
-static __always_inline __u16 mended_ip(__u16 checksum, const struct recent *recent)
+/* Returns false, with nothing changed, if the packet needs the general way. */
+static __always_inline bool rewrite_again(struct __sk_buff *skb, struct stretch *packet,
+					  const struct recent *recent)
 {
-	return ~fold((__u16)~checksum + recent->address_change);
+	__u32 state = summed_state(skb);
+
+	if (state == SUMMED_BY_DEVICE)
+		return false;
+	if (packet->protocol == IPPROTO_UDP)
+		packet->udp_checksum = mended_udp(packet->udp_checksum, recent, state);
+	else if ((void *)(packet + 1) <= (void *)(long)skb->data_end)
+		packet->tcp_checksum = mended(packet->tcp_checksum, recent, state);
+	else
+		return false;
+	packet->ip_checksum = ~add16(~packet->ip_checksum, recent->address_change);
+	*(both_addresses *)&packet->ends = *(const both_addresses *)&recent->after;
+	packet->ends.ports = recent->after.ports;
+	return true;
 }
 
-/*
- * This writes through a helper. TCP keeps a clone of all that it sends, and the kernel would unshare
- * each of the host's packets before running a program that writes directly.
- */
-__noinline int compress_again(struct __sk_buff *skb)
+/* What learning has checked of the addresses and ports holds for every packet that has the same. */
+static __always_inline int compress_again(struct __sk_buff *skb)
 {
-	__u32 realm = sender_realm(skb), state = checksum_state(skb), place, size;
-	const struct stretch *old = stretch_of(skb);
+	__u32 realm = sender_realm(skb), place;
+	struct stretch *packet = read_stretch(skb);
 	struct recent *recent;
-	struct in6_addr source;
-	struct stretch new;
 
-	if (!old || state == CHECKSUM_COMPLETE || (self.direct && !realm))
+	if (!packet || skb->ingress_ifindex || (self.direct && !realm))
 		return VERDICT_NEXT;
-	source = ip_from4(old->ends.src);
-	if (!is_plainly_a_pods(skb, &source, true))
-		return VERDICT_NEXT;
-	place = place_of(&old->ends, realm);
+	place = place_of(&packet->ends, realm);
 	recent = bpf_map_lookup_elem(&recently_sent, &place);
-	if (!recent || (!(recalls(recent, old) && recent->realm == realm && realm_holds(recent)) &&
-			!learn_sent(skb, recent)))
+	if (!recent ||
+	    (!(recalls(recent, packet) && recent->realm == realm && realm_holds(recent)) &&
+	     !learn_sent(skb, recent)) ||
+	    !rewrite_again(skb, packet, recent))
 		return VERDICT_NEXT;
-
-	new.ttl = old->ttl;
-	new.protocol = old->protocol;
-	new.ip_checksum = mended_ip(old->ip_checksum, recent);
-	new.ends = recent->after;
-	if (old->protocol == IPPROTO_UDP) {
-		new.udp_length = old->udp_length;
-		new.udp_checksum = mended_udp(old->udp_checksum, recent, state);
-		size = STRETCH_OF_UDP;
-	} else {
-		if ((void *)(old + 1) > (void *)(long)skb->data_end)
-			return VERDICT_NEXT;
-		__builtin_memcpy(new.tcp_middle, old->tcp_middle, sizeof(new.tcp_middle));
-		new.tcp_urgent = old->tcp_urgent;
-		new.tcp_checksum = mended(old->tcp_checksum, recent, state);
-		size = sizeof(new);
-	}
-	if (bpf_skb_store_bytes(skb, STRETCH_START, &new, size, 0) ||
-	    bpf_skb_set_port_space(skb, 0))
-		return VERDICT_DROP;
-	return VERDICT_PASS;
+	return finish(skb);
 }
 
-__noinline int expand_again(struct __sk_buff *skb)
+static __always_inline int expand_again(struct __sk_buff *skb)
 {
-	struct stretch *packet = stretch_of(skb);
-	__u32 state = checksum_state(skb), place;
+	struct stretch *packet = read_stretch(skb);
 	struct recent *recent;
+	__u32 place;
 
-	if (!packet || state == CHECKSUM_COMPLETE || skb->vlan_present)
+	if (!packet || skb->vlan_present || (self.direct && holds4(self.whole, packet->ends.src)))
 		return VERDICT_NEXT;
 	place = place_of(&packet->ends, 0);
 	recent = bpf_map_lookup_elem(&recently_heard, &place);
 	if (!recent ||
-	    (!(recalls(recent, packet) && realm_holds(recent)) && !learn_heard(skb, recent)))
+	    (!(recalls(recent, packet) && realm_holds(recent)) && !learn_heard(skb, recent)) ||
+	    !rewrite_again(skb, packet, recent))
 		return VERDICT_NEXT;
-
-	if (packet->protocol == IPPROTO_UDP) {
-		packet->udp_checksum = mended_udp(packet->udp_checksum, recent, state);
-	} else {
-		if ((void *)(packet + 1) > (void *)(long)skb->data_end)
-			return VERDICT_NEXT;
-		packet->tcp_checksum = mended(packet->tcp_checksum, recent, state);
-	}
-	packet->ip_checksum = mended_ip(packet->ip_checksum, recent);
-	packet->ends = recent->after;
 	return deliver(skb, recent->realm);
 }
 

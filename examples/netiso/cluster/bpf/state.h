@@ -5,7 +5,7 @@
 
 #include "bpf/realms.h"
 #include "cluster/tables.h"
-#include "edge/bpf/packet.h"
+#include "edge/bpf/simple.h"
 
 SYSCALLBPF_SETTING struct cluster_node self;
 
@@ -48,7 +48,7 @@ struct {
 
 #define VERDICT_REDIRECT 7
 
-/* In tc_index, which no socket can set: this packet is ready for the wire. */
+/* In tc_index, which no socket can set: this packet is ready for the wire, should it come again. */
 #define FINISHED 0x6e63
 
 #define STRANGER 0x40000000
@@ -61,6 +61,21 @@ static __always_inline bool node_is4(void)
 static __always_inline bool is_reserved(__be16 port)
 {
 	return (__u32)bpf_ntohs(port) - self.first_port < self.port_count;
+}
+
+static __always_inline bool is_channels(__be16 source, __be16 destination)
+{
+	return is_reserved(source) || is_reserved(destination);
+}
+
+/* As packet_parse(), but a simple packet's offsets and its IP layer's other fields stay unset. */
+__noinline int parse(struct __sk_buff *skb, struct packet *packet)
+{
+	if (!packet || !simple_parse(skb, packet, &packet->tuple))
+		return packet_parse(skb, packet);
+	packet->ip.src = packet->tuple.src;
+	packet->ip.dst = packet->tuple.dst;
+	return 0;
 }
 
 static __always_inline bool holds4(const struct netiso_range *ranges, __be32 ip)
@@ -153,6 +168,13 @@ static __always_inline bool is_realm_of(__u32 realm, const struct netiso_tenant_
 	const struct realm *found = bpf_map_lookup_elem(&realms, &realm);
 
 	return found && same_tenant(&found->id, id);
+}
+
+/* For a packet that is ready for the underlay. With its tag, the edge would masquerade it. */
+static __always_inline int finish(struct __sk_buff *skb)
+{
+	skb->tc_index = FINISHED;
+	return bpf_skb_set_port_space(skb, 0) ? VERDICT_DROP : VERDICT_PASS;
 }
 
 /* With a tag, even in realm 0, the packet is not the outside's, and so the edge leaves it alone. */

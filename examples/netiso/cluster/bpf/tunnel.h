@@ -101,7 +101,7 @@ __noinline int decapsulate(struct __sk_buff *skb)
 
 	if (bpf_skb_get_tunnel_key(skb, &key, sizeof(key), node_is4() ? 0 : BPF_F_TUNINFO_IPV6) ||
 	    (key.tunnel_id & ~VNI_DISGUISED) != TUNNEL_VNI ||
-	    bpf_skb_load_bytes(skb, 0, &veiled, sizeof(veiled)) || packet_parse(skb, &packet) ||
+	    bpf_skb_load_bytes(skb, 0, &veiled, sizeof(veiled)) || parse(skb, &packet) ||
 	    !holds(self.own, &packet.ip.dst, packet.is4) || bpf_skb_change_type(skb, PACKET_HOST))
 		return VERDICT_DROP;
 	if (node_is4())

@@ -228,6 +228,19 @@ class TestWhenANodeStopsGuardingItsPorts:
         cluster.one.change("--transport=fast")
         cluster.one.options = ()
 
+    def test_ports_that_stay_reserved_through_a_change_stay_guarded(self, cluster, pairs, port):
+        one, two = cluster.nodes
+        control = two.host.server(AF_INET, SOCK_DGRAM, ("", port))
+        sock = one.host.socket(AF_INET, SOCK_DGRAM)
+        one.change(f"--fast-ports={RESERVED}-30500")
+        with cluster.wire.capture() as packets:
+            for target in RESERVED - 1, RESERVED, RESERVED_PORTS[-1], 30500, port:
+                sock.sendto(b"probe", (two.ip, target))
+            assert control.recv(99) == b"probe"
+        assert [each.ports[1] for each in packets if b"probe" in each.frame] == [RESERVED - 1, port]
+        one.change(f"--fast-ports={RESERVED_PORTS[0]}-{RESERVED_PORTS[-1]}")
+        one.options = ()
+
     def test_down_outwaits_the_channels_of_a_peer_with_no_agent(self, cluster, pairs, port):
         talk, label = open_channel(cluster, pairs["red"], port)
         cluster.two.signal_agent(signal.SIGKILL)
