@@ -141,6 +141,18 @@ SCENARIO(the_underlay_is_watched_for_peers_and_for_ports_at_either_end, UDP, PRI
 	}
 }
 
+SCENARIO(tc_sees_what_the_underlay_receives_before_the_border, UDP4, PRIVATE_PORT_SPACES)
+{
+	programs->bss->bridged.realm = 5;
+	programs->bss->bridged.origin = 0;
+	programs->bss->new_packet_tag = 5ULL << 32 | 9;
+	attach_to_device("uplink", programs->progs.give_tag, BPF_TC_INGRESS);
+	ASSERT_EQ(set_border(RECEIVING, bpf_program__fd(programs->progs.leave_realm)), 0);
+	ASSERT_EQ(set_underlay("uplink", true, 24), 0);
+	sightings(kind, OUTSIDE, HOST, AT_UPLINK);
+	ASSERT_EQ(programs->bss->bridged.origin, programs->bss->new_packet_tag);
+}
+
 SCENARIO(whatever_a_space_sends_by_the_underlay_is_seen, UDP, PRIVATE_PORT_SPACES)
 {
 	watch(SENDING);

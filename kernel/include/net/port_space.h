@@ -35,7 +35,7 @@ enum port_space_side {
 	PORT_SPACE_ARRIVING,	/* from a link */
 	PORT_SPACE_LEAVING,	/* by a link */
 	PORT_SPACE_LOOPING,	/* on its way into the loopback device */
-	PORT_SPACE_RECEIVING,	/* from the underlay, before tc */
+	PORT_SPACE_RECEIVING,	/* from the underlay, after tc */
 	PORT_SPACE_SENDING,	/* by the underlay, before tc */
 	PORT_SPACE_NR_SIDES
 };
@@ -587,7 +587,7 @@ port_space_of_underlay(const struct net_device *dev)
 	return table && READ_ONCE(table->underlay) == dev->ifindex ? table : NULL;
 }
 
-/* Should @skb, which is about to meet tc, see port_space_receive() first? */
+/* Should @skb, which has passed tc, see port_space_receive()? */
 static __always_inline bool port_space_watches_receipt(const struct sk_buff *skb)
 {
 	const struct port_space_table *table = port_space_of_underlay(skb->dev);
