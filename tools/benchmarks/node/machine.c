@@ -77,6 +77,8 @@ long kernel_memory(void)
 	close(refresh);
 	kib = sum_of(info, "MemTotal:") - sum_of(info, "MemFree:") - sum_of(info, "AnonPages:") -
 	      sum_of(info, "Cached:") - sum_of(info, "Buffers:");
+	/* Where a process's mappings happen to lie gives it a page table more or less. */
+	kib -= sum_of(info, "PageTables:");
 	/* Each CPU keeps some free pages to itself. */
 	return kib * 1024 - sum_of("/proc/zoneinfo", "count:") * sysconf(_SC_PAGESIZE);
 }
