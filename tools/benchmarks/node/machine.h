@@ -9,7 +9,7 @@ long busy_time(void);
 /* Waits until the machine is quiet. Returns the busy time since @start, less what it would be anyway. */
 long settle(long start);
 
-/* Bytes that are neither free, nor a process's pages, nor a file's. */
+/* Bytes that are neither free, nor a process's pages or page tables, nor a file's. */
 long kernel_memory(void);
 
 #endif /* BENCH_MACHINE_H */
