@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
 """Real servers on one guest and their clients on another, in the instructions of both."""
 
+import bisect
 import contextlib
 import itertools
+import json
 import statistics
 from collections.abc import Callable
 
@@ -28,64 +30,72 @@ NATIVE = False
 PACKAGES = programs.PACKAGES
 VERSIONS = programs.VERSIONS
 
-_STREAMS = 3
-_SPARE_RUNS = 4
+_STREAMS = 5
+_MOST_RUNS = 20
 _MIB = 1 << 20
 
-Costs = list[list[float]]  # for each guest
+Costs = dict[str, list[float]]  # by guest, and for a stream also by "GUEST/raw"
 
 
 def _request_costs(turns: list[Turn], kind: str) -> Costs:
-    """Of each request, after the first quarter has warmed things up."""
+    """Of each request that met no tick, after the first quarter has warmed things up."""
     kept = [turn for turn in turns[len(turns) // 4 :] if is_request(turn, kind)]
-    return [[turn.reading.instructions for turn in kept if turn.guest == n] for n in range(2)]
+    calm = [turn for turn in kept if not turn.reading.ticks]
+    return {
+        guest: [turn.reading.instructions for turn in calm if turn.guest == number]
+        for number, guest in enumerate(GUESTS)
+    }
 
 
-def _disturbance(turn: Turn) -> tuple[bool, int]:
-    return any(each.kind == "other" for each in turn.received + turn.sent), turn.reading.ticks
-
-
-def _undisturbed_sum(turns: list[Turn]) -> float:
+def _undisturbed_sum(turns: list[Turn], tick_cost: float) -> float:
     """
     A stream takes seconds here, so timers and netiso's agents would count far more than on a real
-    link. Turns are dear or cheap by whether they refill a buffer, and each counts as the mean of
-    the least disturbed of its sort.
+    link. Turns are dear or cheap by whether they refill a buffer, and none counts as more than the
+    median of its sort.
     """
-    cuts = statistics.quantiles((turn.reading.instructions for turn in turns), n=20)
-    middle, total = (cuts[0] + cuts[-1]) / 2, 0.0
-    for dear in False, True:
-        sort = [turn for turn in turns if (turn.reading.instructions > middle) == dear]
-        allowed = sorted(map(_disturbance, sort))[len(sort) // 4]
-        calm = (turn.reading.instructions for turn in sort if _disturbance(turn) <= allowed)
-        total += len(sort) * statistics.fmean(calm)
-    return total
+    costs = sorted(turn.reading.instructions - turn.reading.ticks * tick_cost for turn in turns)
+    cuts = statistics.quantiles(costs, n=10)
+    middle = bisect.bisect(costs, (cuts[0] + cuts[-1]) / 2)
+    sorts = costs[:middle], costs[middle:]
+    return sum(min(cost, sort[len(sort) // 2]) for sort in sorts for cost in sort)
 
 
-def _stream_costs(turns: list[Turn], kind: str, work: Work) -> Costs:
+def _stream_costs(turns: list[Turn], kind: str, work: Work, tick_costs: list[float]) -> Costs:
     """Of a MiB, once the client has filled its buffer and while it still writes."""
     sizes = [0 if turn.guest else sum(each.stream_bytes for each in turn.sent) for turn in turns]
     span = range(2 * _MIB, (work.mebibytes - UNSENT_MIB) * _MIB)
     kept = [i for i, sent in enumerate(itertools.accumulate(sizes)) if sent in span]
     if {each.kind for i in kept for each in turns[i].sent} - {"other"} != {kind}:
-        return [[], []]
+        return {}
     mebibytes = sum(sizes[i] for i in kept) / _MIB
-    sums = (_undisturbed_sum([turns[i] for i in kept if turns[i].guest == n]) for n in range(2))
-    return [[total / mebibytes] for total in sums]
+    costs = Costs()
+    for number, guest in enumerate(GUESTS):
+        own = [turns[i] for i in kept if turns[i].guest == number]
+        costs[guest] = [_undisturbed_sum(own, tick_costs[number]) / mebibytes]
+        costs[f"{guest}/raw"] = [sum(turn.reading.instructions for turn in own) / mebibytes]
+    return costs
+
+
+def _run(pair: Pair, contender: Contender, work: Work) -> Costs:
+    turns: list[Turn] = []
+    output = pair.play(contender, work, turns.append)
+    if not work.is_stream:
+        return _request_costs(turns, contender.kind)
+    if json.loads(output)["end"]["sum_sent"]["retransmits"]:
+        return {}
+    return _stream_costs(turns, contender.kind, work, [each.tick_cost() for each in pair.meters])
 
 
 def _sample(pair: Pair, contender: Contender, work: Work) -> Costs:
-    costs: Costs = [[], []]
-    for _ in range(_STREAMS + _SPARE_RUNS):
-        turns: list[Turn] = []
-        pair.play(contender, work, turns.append)
-        if work.is_stream:
-            more = _stream_costs(turns, contender.kind, work)
-        else:
-            more = _request_costs(turns, contender.kind)
-        costs = [old + new for old, new in zip(costs, more, strict=True)]
-        if min(map(len, costs)) >= (_STREAMS if work.is_stream else REQUESTS // 2):
+    costs: Costs = {guest: [] for guest in GUESTS}
+    for _ in range(_MOST_RUNS):
+        for part, more in _run(pair, contender, work).items():
+            costs.setdefault(part, []).extend(more)
+        if min(map(len, costs.values())) >= (_STREAMS if work.is_stream else REQUESTS // 4):
             return costs
-    raise ToolError(f"{contender.label}: {work.label} did not cross as {contender.kind}")
+    raise ToolError(
+        f"{contender.label}: {work.label} did not cross as {contender.kind}; is the host busy?"
+    )
 
 
 def _least_disturbed(costs: list[float]) -> list[float]:
@@ -98,8 +108,8 @@ def _measure(pair: Pair, name: str) -> Samples:
     for program, keys in itertools.groupby(WORK, lambda key: WORK[key].program):
         with pair.serving(contender, program):
             for key in keys:
-                for guest, costs in zip(GUESTS, _sample(pair, contender, WORK[key]), strict=True):
-                    results[f"{name}/{key}/{guest}"] = samples.summarize(_least_disturbed(costs))
+                for part, costs in _sample(pair, contender, WORK[key]).items():
+                    results[f"{name}/{key}/{part}"] = samples.summarize(_least_disturbed(costs))
     say(f"{contender.label}: {'; '.join(f'{_cost(results, key, name):,}' for key in WORK)}")
     return results
 

@@ -24,13 +24,14 @@ from lib.report import ToolError
 
 GUESTS = "client", "server"
 REQUESTS = 160
-UNSENT_MIB = 5  # more than the client of a stream has in its buffer
+UNSENT_MIB = 2  # more than the client of a stream has in its buffer
 
 _FOLDER = "/run/work"
+_CGROUPS = "/sys/fs/cgroup"
 _INNER_MTU = 1450
 
 # The link's round trip is long, and varies with the host's load. These keep TCP from noticing: it
-# sends no probes, never slows down, and always queues two or three packets of the largest size.
+# sends no probes, never slows down, and always queues two packets of the largest size.
 _TUNE_TCP = "sysctl -q " + " ".join(
     f"net.ipv4.tcp_{setting}"
     for setting in (
@@ -39,12 +40,12 @@ _TUNE_TCP = "sysctl -q " + " ".join(
         "slow_start_after_idle=0",
         "no_metrics_save=1",
         "tso_rtt_log=31",
-        "limit_output_bytes=131072",
+        "limit_output_bytes=100000",
     )
 )
 # Nor may the sizes of the card's queue, and of the CPU's list of free pages, adapt as time passes.
 _TUNE = f"""
-    {_TUNE_TCP} net.core.rmem_max=2097152 net.core.wmem_max=2097152
+    {_TUNE_TCP} net.core.rmem_max=1048576 net.core.wmem_max=1048576
     sysctl -q vm.percpu_pagelist_high_fraction=8
     echo 1048576 >/sys/class/net/eth0/queues/tx-0/byte_queue_limits/limit_min
 """
@@ -70,15 +71,15 @@ def _stream(label: str, mebibytes: int, tso: str) -> Work:
         least = (mebibytes - UNSENT_MIB) << 20
         return "error" not in report and report["end"]["sum_received"]["bytes"] >= least
 
-    # With a smaller buffer, it would matter whether each wake-up made three writes or four.
-    client = f"iperf3 --client {{address}} --bytes {mebibytes}M --window 2M -i0 --json"
+    # With this buffer, the client wakes every fourth turn whatever the size of a segment.
+    client = f"iperf3 --client {{address}} --bytes {mebibytes}M --window 640K -i0 --json"
     return Work(label, "iperf3", client, check, tso, mebibytes)
 
 
 # One connection each, so that every request is one frame out, and costs the same as the last.
 WORK = {
-    "iperf3": _stream("iperf3, a MiB", 48, "on"),
-    "iperf3-no-tso": _stream("iperf3, a MiB, no TSO", 16, "off"),
+    "iperf3": _stream("iperf3, a MiB", 32, "on"),
+    "iperf3-no-tso": _stream("iperf3, a MiB, no TSO", 12, "off"),
     "nginx": Work(
         "nginx, a request",
         "nginx",
@@ -114,12 +115,14 @@ class Contender(NamedTuple):
 
 
 def _plain(label: str, kind: str, address: str, enter: str = "") -> Contender:
-    group = "/sys/fs/cgroup/server"
-    server = f"mkdir -p {group}; echo $$ >{group}/cgroup.procs; {enter}"
+    def in_cgroup(name: str) -> str:
+        return f"mkdir -p {_CGROUPS}/{name}; echo $$ >{_CGROUPS}/{name}/cgroup.procs; {enter}"
+
+    group = f"{_CGROUPS}/server"
     remove = (
         f"echo 1 >{group}/cgroup.kill; while grep -q . {group}/cgroup.procs; do sleep 0.1; done"
     )
-    return Contender(label, kind, address, enter, server, remove)
+    return Contender(label, kind, address, in_cgroup("client"), in_cgroup("server"), remove)
 
 
 def _netiso(label: str, kind: str, tenant: str = "default") -> Contender:
@@ -228,8 +231,8 @@ class Pair:
             self._run(1, "", programs.STOP_POSTGRES)
         self._run(1, "", contender.remove_server)
 
-    def play(self, contender: Contender, work: Work, observe: Callable[[Turn], None]) -> None:
-        """Runs the client once. At first it may find that its channel is not there yet."""
+    def play(self, contender: Contender, work: Work, observe: Callable[[Turn], None]) -> str:
+        """Runs the client once, for its output. At first its channel may not be there yet."""
         if self._tso != work.tso:
             self._tso = work.tso
             self.shells[0].run(f"ethtool --offload eth0 tso {work.tso}")
@@ -237,3 +240,4 @@ class Pair:
             output = self._run(0, contender.client, work.client.format(address=contender.address))
         if not work.check(output):
             raise ToolError(f"{work.program} did not do its work:\n{output}")
+        return output

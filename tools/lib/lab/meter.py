@@ -5,6 +5,7 @@ import contextlib
 import json
 import os
 import socket
+import statistics
 import struct
 import time
 from collections.abc import Callable, Iterator
@@ -101,6 +102,14 @@ class Meter:
         after = self._counts()
         reading.instructions, reading.ticks = after[0] - before[0], after[1] - before[1]
         reading.log = self._log.read() if self._log else b""
+
+    def tick_cost(self) -> float:
+        costs = []
+        for _ in range(15):
+            with self.reading() as reading:
+                self._wait(1)
+            costs.append(reading.instructions / max(reading.ticks, 1))
+        return statistics.median(costs)
 
     def set_logging(self, wanted: bool) -> None:
         """Of every instruction, which is slow."""
