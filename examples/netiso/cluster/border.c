@@ -12,6 +12,7 @@
 #include "cluster/maps.h"
 #include "command/fail.h"
 #include "edge/links.h"
+#include "edge/tables.h"
 
 #define CONTROL_PIN CLUSTER_PINS "/change_border"
 #define KERNEL_TABLE "/proc/net/port_spaces"
@@ -31,8 +32,13 @@ static int change_ports(int control, enum cluster_operation operation, int first
 	return first > last ? 0 : call(control, request);
 }
 
-int underlay_attach(const struct border_programs *programs, const struct member *self,
-		    const struct member *former)
+static int unclaim(int control, int first, int last)
+{
+	return change_ports(control, CLUSTER_UNCLAIM, first, MIN(last, CLUSTER_PORT - 1)) ?:
+		       change_ports(control, CLUSTER_UNCLAIM, MAX(first, CLUSTER_PORT + 1), last);
+}
+
+int underlay_attach(const struct border_programs *programs, const struct member *self)
 {
 	struct cluster_request attach = { CLUSTER_ATTACH, .sending = programs->sending,
 					  .receiving = programs->receiving };
@@ -43,12 +49,8 @@ int underlay_attach(const struct border_programs *programs, const struct member 
 	/* On "vxlan" too, since peers on another transport drop what comes from their reserved ports. */
 	if (change_ports(control, CLUSTER_CLAIM, first, last) || call(control, attach))
 		return fail("cannot attach the cluster's programs to the underlay: %m");
-	/* A port that stays reserved must not be unguarded for a moment. */
-	if (former &&
-	    (change_ports(control, CLUSTER_UNCLAIM, (int)former->first_port,
-			  MIN((int)former->last_port, first - 1)) ||
-	     change_ports(control, CLUSTER_UNCLAIM, MAX((int)former->first_port, last + 1),
-			  (int)former->last_port)))
+	/* Whatever any earlier "up" claimed, but no port that stays reserved, even for a moment. */
+	if (unclaim(control, 1, first - 1) || unclaim(control, last + 1, EDGE_FIRST_PORT - 1))
 		return fail("cannot let go of the cluster's former ports: %m");
 	return 0;
 }

@@ -10,9 +10,8 @@ struct border_programs {
 	int control, sending, receiving;
 };
 
-/* Each returns 0, or -1 after a message. @former is the node as it was, or NULL. */
-int underlay_attach(const struct border_programs *programs, const struct member *self,
-		    const struct member *former);
+/* Each returns 0, or -1 after a message. */
+int underlay_attach(const struct border_programs *programs, const struct member *self);
 int underlay_check(const struct settings *settings);
 int underlay_detach(void);
 

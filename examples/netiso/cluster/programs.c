@@ -150,11 +150,8 @@ static int install(const struct cluster_bpf *skeleton, const struct settings *se
 		.sending = bpf_program__fd(skeleton->progs.underlay_out),
 		.receiving = bpf_program__fd(skeleton->progs.underlay_in),
 	};
-	struct settings former;
-	bool was_member = settings_load(&former) > 0;
 
-	if (settings_save(settings) ||
-	    underlay_attach(&border, &settings->self, was_member ? &former.self : NULL))
+	if (settings_save(settings) || underlay_attach(&border, &settings->self))
 		return -1;
 	return attach_all(skeleton);
 }
