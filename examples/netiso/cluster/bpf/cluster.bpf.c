@@ -155,21 +155,27 @@ __noinline int arrive(struct __sk_buff *skb)
 	return skb->protocol == bpf_htons(ETH_P_IPV6) ? arrive_as(skb, false) : VERDICT_NEXT;
 }
 
-/* The kernel runs these two at its border, only for the packets that border.h has asked for. */
+/*
+ * The kernel runs these two at its border, only for the packets that border.h has asked for. There
+ * 0 passes a packet, and the errors of setting a tag drop it.
+ */
 SEC("tc")
 int underlay_out(struct __sk_buff *skb)
 {
-	int verdict = skb->tc_index == FINISHED ? VERDICT_PASS : compress_again(skb);
-
-	return verdict == VERDICT_NEXT ? leave(skb, true) : verdict;
+	if (!compress_again(skb))
+		return leave(skb, true);
+	skb->tc_index = FINISHED;
+	return bpf_skb_set_port_space(skb, 0);
 }
 
 SEC("tc")
 int underlay_in(struct __sk_buff *skb)
 {
-	int verdict = expand_again(skb);
+	__u32 realm;
 
-	return verdict == VERDICT_NEXT ? arrive(skb) : verdict;
+	if (!expand_again(skb, &realm))
+		return arrive(skb);
+	return bpf_skb_set_port_space(skb, (__u64)realm << 32 | NETISO_PEER_TAG);
 }
 
 SEC("tc")

@@ -4,8 +4,6 @@
  * remembers how it rewrote a connection's last packet, and does the same to the next ones with no
  * hash lookup and no clock. Nothing has to revoke an entry, since it lasts only a few jiffies, and
  * the pauses of protocol.h allow for that.
- *
- * Each function here returns VERDICT_NEXT for a packet that it leaves to the general way.
  */
 #ifndef NETISO_CLUSTER_BPF_RECENT_H
 #define NETISO_CLUSTER_BPF_RECENT_H
@@ -45,8 +43,6 @@ struct stretch {
 #define STRETCH_START (ETH_HLEN + __builtin_offsetof(struct iphdr, ttl))
 #define STRETCH_OF_UDP (__builtin_offsetof(struct stretch, udp_checksum) + sizeof(__sum16))
 
-typedef __u64 __attribute__((may_alias)) both_addresses;
-
 struct recent {
 	__u64 stamp; /* the period of jiffies that it is good for, and the protocol */
 	struct ends before;
@@ -60,22 +56,26 @@ struct recent {
 TABLE(recently_sent, PERCPU_ARRAY, 0, 1 << RECENT_BITS, __u32, struct recent);
 TABLE(recently_heard, PERCPU_ARRAY, 0, 1 << RECENT_BITS, __u32, struct recent);
 
-/* NULL unless the packet is a whole one of IPv4, with no options and with its headers in reach. */
-static __always_inline struct stretch *read_stretch(struct __sk_buff *skb)
+/* False unless the packet is a whole one of IPv4, with no options and with its headers in reach. */
+static __always_inline bool read_stretch(struct __sk_buff *skb, struct stretch **stretch)
 {
 	const struct iphdr *ip = (void *)(long)skb->data + ETH_HLEN;
 
-	if (skb->protocol != bpf_htons(ETH_P_IP) ||
-	    (void *)&ip->ttl + STRETCH_OF_UDP > (void *)(long)skb->data_end ||
-	    *(__u8 *)ip != 0x45 || ip->frag_off & ~bpf_htons(IP4_DONT_FRAGMENT))
-		return NULL;
-	return (void *)&ip->ttl;
+	*stretch = (void *)&ip->ttl;
+	return skb->protocol == bpf_htons(ETH_P_IP) &&
+	       (void *)&ip->ttl + STRETCH_OF_UDP <= (void *)(long)skb->data_end &&
+	       *(__u8 *)ip == 0x45 && !(ip->frag_off & ~bpf_htons(IP4_DONT_FRAGMENT));
+}
+
+/* Both at once. Volatile keeps clang from splitting an access that it knows to be unaligned. */
+static __always_inline volatile __u64 *addresses_of(const struct ends *ends)
+{
+	return (volatile __u64 *)ends;
 }
 
 static __always_inline __u32 place_of(const struct ends *ends, __u32 realm)
 {
-	return (*(const both_addresses *)ends ^ (ends->ports + realm)) * GOLDEN_RATIO >>
-	       (64 - RECENT_BITS);
+	return (*addresses_of(ends) ^ (ends->ports + realm)) * GOLDEN_RATIO >> (64 - RECENT_BITS);
 }
 
 static __always_inline __u64 stamp_now(__u8 protocol)
@@ -88,7 +88,7 @@ static __always_inline bool recalls(const struct recent *recent, const struct st
 	__u64 stamp = stamp_now(packet->protocol);
 
 	return recent->stamp == stamp && recent->before.ports == packet->ends.ports &&
-	       *(const both_addresses *)&recent->before == *(const both_addresses *)&packet->ends;
+	       *addresses_of(&recent->before) == *addresses_of(&packet->ends);
 }
 
 static __always_inline bool realm_holds(const struct recent *recent)
@@ -145,7 +145,7 @@ __noinline int learn_heard(struct __sk_buff *skb, struct recent *recent)
 	__u32 realm = 0;
 	__u64 stamp;
 
-	if (!recent || !read_plain(skb, true, &plain) || holds(self.whole, &plain.src, true) ||
+	if (!recent || !read_plain(skb, true, &plain) ||
 	    !is_channels(plain.ports->source, plain.ports->destination))
 		return false;
 	stamp = stamp_now(plain.protocol);
@@ -199,45 +199,51 @@ static __always_inline bool rewrite_again(struct __sk_buff *skb, struct stretch 
 	else
 		return false;
 	packet->ip_checksum = ~add16(~packet->ip_checksum, recent->address_change);
-	*(both_addresses *)&packet->ends = *(const both_addresses *)&recent->after;
+	*addresses_of(&packet->ends) = *addresses_of(&recent->after);
 	packet->ends.ports = recent->after.ports;
 	return true;
 }
 
-/* What learning has checked of the addresses and ports holds for every packet that has the same. */
-static __always_inline int compress_again(struct __sk_buff *skb)
+/*
+ * These two return false for a packet that they leave to the general way, and otherwise all but its
+ * tag is done. What learning has checked of the addresses and ports holds for every packet that has
+ * the same.
+ */
+static __always_inline bool compress_again(struct __sk_buff *skb)
 {
 	__u32 realm = sender_realm(skb), place;
-	struct stretch *packet = read_stretch(skb);
+	struct stretch *packet;
 	struct recent *recent;
 
-	if (!packet || skb->ingress_ifindex || (self.direct && !realm))
-		return VERDICT_NEXT;
+	if (!read_stretch(skb, &packet) || skb->ingress_ifindex)
+		return false;
 	place = place_of(&packet->ends, realm);
 	recent = bpf_map_lookup_elem(&recently_sent, &place);
-	if (!recent ||
-	    (!(recalls(recent, packet) && recent->realm == realm && realm_holds(recent)) &&
-	     !learn_sent(skb, recent)) ||
-	    !rewrite_again(skb, packet, recent))
-		return VERDICT_NEXT;
-	return finish(skb);
+	if (!recent)
+		return false;
+	if (!(recalls(recent, packet) && recent->realm == realm && realm_holds(recent)) &&
+	    (skb->tc_index == FINISHED || (self.direct && !realm) || !learn_sent(skb, recent)))
+		return false;
+	return rewrite_again(skb, packet, recent);
 }
 
-static __always_inline int expand_again(struct __sk_buff *skb)
+static __always_inline bool expand_again(struct __sk_buff *skb, __u32 *realm)
 {
-	struct stretch *packet = read_stretch(skb);
+	struct stretch *packet;
 	struct recent *recent;
 	__u32 place;
 
-	if (!packet || skb->vlan_present || (self.direct && holds4(self.whole, packet->ends.src)))
-		return VERDICT_NEXT;
+	if (!read_stretch(skb, &packet) || skb->vlan_present)
+		return false;
 	place = place_of(&packet->ends, 0);
 	recent = bpf_map_lookup_elem(&recently_heard, &place);
-	if (!recent ||
-	    (!(recalls(recent, packet) && realm_holds(recent)) && !learn_heard(skb, recent)) ||
-	    !rewrite_again(skb, packet, recent))
-		return VERDICT_NEXT;
-	return deliver(skb, recent->realm);
+	if (!recent)
+		return false;
+	if (!(recalls(recent, packet) && realm_holds(recent)) &&
+	    (holds4(self.whole, packet->ends.src) || !learn_heard(skb, recent)))
+		return false;
+	*realm = recent->realm;
+	return rewrite_again(skb, packet, recent);
 }
 
 #endif /* NETISO_CLUSTER_BPF_RECENT_H */

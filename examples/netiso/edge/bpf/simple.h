@@ -104,9 +104,11 @@ static __always_inline __u16 folded(__u64 sum)
 static __always_inline __u32 summed_state(struct __sk_buff *skb)
 {
 	const struct sk_buff___summed *kernel = (const void *)kernel_skb(skb);
+	__u64 byte = ((const __u8 *)kernel)[__CORE_RELO(kernel, ip_summed, BYTE_OFFSET)];
 
-	/* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): the size is 1, 2, 4 or 8 */
-	return BPF_CORE_READ_BITFIELD(kernel, ip_summed);
+	/* As BPF_CORE_READ_BITFIELD(), without its jumps: a field of a __u8 lies in one byte. */
+	return byte << __CORE_RELO(kernel, ip_summed, LSHIFT_U64) >>
+	       __CORE_RELO(kernel, ip_summed, RSHIFT_U64);
 }
 
 static __always_inline int simple_rewrite_family(struct __sk_buff *skb, bool is4,
