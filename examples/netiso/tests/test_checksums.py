@@ -11,7 +11,7 @@ from socket import AF_INET, AF_INET6, IPPROTO_TCP, IPPROTO_UDP, SOCK_DGRAM, SOCK
 import pytest
 from harness import outside
 from harness.bpf import PROG_TEST_RUN, bpf, pinned
-from harness.outside import EDGE_MAPS, INNER, PUBLISHED, ROUTER, UPLINK, converse, pod
+from harness.outside import EDGE_MAPS, INNER, PUBLISHED, ROUTER, UPLINK, converse
 from harness.traffic import ANY, families, kinds
 
 VERDICT_NEXT = -1
@@ -24,9 +24,7 @@ NO_OPERATIONS = b"\1\1\1\1"
 @pytest.fixture(scope="module")
 def shared_world(node):
     addresses = "10.244.201.20", "fd00:10:244::b:20"
-    with outside.pods("default") as world, pod("red", "--tenant=red", addresses=addresses) as red:
-        world.red = red
-        world.places += (red,)
+    with outside.pods_and_a_stranger(addresses) as world:
         yield world
 
 

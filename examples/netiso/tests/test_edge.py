@@ -30,9 +30,7 @@ PASSING = ("10.244.201.20", "fd00:10:244::b:20")
 
 @pytest.fixture(scope="module")
 def shared_world(node):
-    with outside.pods("default") as world, pod("red", "--tenant=red", addresses=PASSING) as red:
-        world.red = red
-        world.places += (red,)
+    with outside.pods_and_a_stranger(PASSING) as world:
         yield world
 
 

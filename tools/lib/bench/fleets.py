@@ -68,8 +68,7 @@ def cost(results: Samples, fleet: Fleet, step: str = "start") -> int:
     """For each pod: the median run's over its size, or the median of a lone pod's rounds."""
     if fleet.pods == 1:
         return results[f"{fleet}/{step}"]["median"]
-    means = [results[key]["mean"] for run in fleet.runs() if (key := f"{run}/{step}") in results]
-    return statistics.median_low(means)
+    return statistics.median_low(results[f"{run}/{step}"]["mean"] for run in fleet.runs())
 
 
 def render(results: Samples, fleets: Iterable[Fleet]) -> str:
@@ -80,7 +79,7 @@ def render(results: Samples, fleets: Iterable[Fleet]) -> str:
     ]
 
     def cell(fleet: Fleet, step: str) -> str:
-        return f"{cost(results, fleet, step) / 1000:,.0f}" if f"{fleet}/{step}" in results else "-"
+        return f"{cost(results, fleet, step) / 1000:,.0f}"
 
     return "\n".join(
         table(

@@ -217,3 +217,12 @@ def firewall(rules):
         yield
     finally:
         subprocess.run(["nft", "delete", "table", "inet", "tested"], check=True)
+
+
+@contextlib.contextmanager
+def pods_and_a_stranger(addresses):
+    """The default tenant's world, with `red`, a pod of another tenant."""
+    with pods("default") as world, pod("red", "--tenant=red", addresses=addresses) as red:
+        world.red = red
+        world.places += (red,)
+        yield world
